@@ -1,0 +1,29 @@
+import { readFileSync } from 'node:fs';
+
+const json = (file) => JSON.parse(readFileSync(new URL(file, import.meta.url), 'utf8'));
+const aliases = Object.entries(json('tsconfig.base.json').compilerOptions.paths).map(
+  ([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`],
+);
+
+// Jest runs in CommonJS mode, so the packages that ship only ES modules are transformed too.
+const esmOnly = ['@nestjs', 'cookie', 'path-to-regexp', 'parse-duration'];
+
+const common = {
+  roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/e2e'],
+  transform: { '\\.[jt]s$': ['@swc/jest', { ...json('.swcrc'), swcrc: false }] },
+  transformIgnorePatterns: [`/node_modules/(?!(${esmOnly.join('|')})/)`, '<rootDir>/dist/'],
+  moduleNameMapper: { ...Object.fromEntries(aliases), '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'] },
+};
+
+export default {
+  testTimeout: 120_000,
+  maxWorkers: 2,
+  projects: [
+    {
+      ...common,
+      displayName: 'default',
+      testMatch: ['**/*.spec.ts', '!**/*.servers.spec.ts'],
+    },
+    { ...common, displayName: 'servers', testMatch: ['**/*.servers.spec.ts'] },
+  ],
+};

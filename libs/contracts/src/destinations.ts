@@ -1,0 +1,2 @@
+export const TASK_LAUNCH_REQUESTS = 'task-launch-requests';
+export const TASK_EVENTS = 'task-events';

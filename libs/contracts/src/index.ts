@@ -1,0 +1,3 @@
+export * from './apps.js';
+export * from './destinations.js';
+export * from './errors.js';

@@ -1,0 +1,41 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { bundle, root } from './bundle.js';
+
+const libraries = ['batch', 'client', 'task'].map((name) => [name, `libs/${name}/src/index.ts`]);
+
+// Each `<name>.entry.ts` is a program of its own, built to `dist/<name>.js`.
+const programs = ['apps', 'libs']
+  .flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
+  )
+  .filter((file) => file.endsWith('.entry.ts'))
+  .map((file) => [basename(file, '.entry.ts'), file]);
+
+// Nest and TypeORM import these only for features that Millrace does not use.
+const unusedOptionalPackages = [
+  '@fastify/static',
+  '@fastify/view',
+  '@grpc/*',
+  '@nats-io/*',
+  '@nestjs/platform-express',
+  '@nestjs/websockets',
+  'amqp-connection-manager',
+  'class-transformer',
+  'class-validator',
+  'ioredis',
+  'mqtt',
+  'nats',
+  'pg-native',
+];
+
+rmSync(join(root, 'dist/chunks'), { recursive: true, force: true });
+await bundle({
+  entryPoints: Object.fromEntries([...libraries, ...programs]),
+  outdir: 'dist',
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  external: unusedOptionalPackages,
+  minifyWhitespace: true,
+  lineLimit: 200,
+});
