@@ -1,3 +1,4 @@
 export * from './apps.js';
 export * from './destinations.js';
 export * from './errors.js';
+export * from './audit.js';

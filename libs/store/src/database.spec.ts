@@ -1,0 +1,72 @@
+import { createTestDatabase, eventually, query } from '@millrace/testing';
+import { Database, prepared, signalSql } from './index.js';
+
+describe('opening the store', () => {
+  it('migrates once when several services start together', async () => {
+    const url = await createTestDatabase();
+    const opened = await Promise.all([1, 2, 3].map(() => Database.open(url)));
+    await Promise.all(opened.map((database) => database.close()));
+    expect(await query(url, 'SELECT FROM millrace.installation')).toHaveLength(1);
+  });
+
+  it("changes nothing in a database that holds Spring's tables", async () => {
+    const url = await createTestDatabase();
+    await query(url, 'CREATE TABLE task_execution (task_execution_id bigint)');
+    await expect(Database.open(url)).rejects.toThrow(/already holds Spring Cloud Task/);
+    expect(await query(url, "SELECT FROM pg_namespace WHERE nspname = 'millrace'")).toEqual([]);
+  });
+
+  it('refuses a database that a newer release has migrated', async () => {
+    const url = await createTestDatabase();
+    await (await Database.open(url)).close();
+    await query(url, "INSERT INTO millrace.migrations (timestamp, name) VALUES (9e12, 'Future')");
+    await expect(Database.open(url)).rejects.toThrow(/newer Millrace/);
+  });
+
+  it('names the server, and not the password, when the login fails', async () => {
+    const url = new URL(await createTestDatabase());
+    Object.assign(url, { username: 'stranger', password: 'hunter2' });
+    const error = await Database.open(url.href).catch((thrown) => thrown);
+    expect(error.message).toContain(url.host);
+    expect(error.message).not.toContain('hunter2');
+  });
+});
+
+describe('an open store', () => {
+  let database;
+  beforeAll(async () => {
+    database = await Database.open(await createTestDatabase());
+    await database.pool.query('CREATE TABLE numbers (n int PRIMARY KEY)');
+  });
+  afterAll(() => database.close());
+
+  it('undoes every step of a pipelined transaction when one fails', async () => {
+    const add = prepared('INSERT INTO numbers VALUES ($1)');
+    const count = prepared('SELECT count(*) FROM numbers');
+    await expect(database.atomically((tx) => [add(tx, 1), add(tx, 1), count(tx)])).rejects.toThrow(
+      /duplicate key/,
+    );
+    expect(await database.atomically((tx) => [add(tx, 2), count(tx)])).toEqual([
+      [],
+      [{ count: 1 }],
+    ]);
+  });
+
+  it('tells listeners to look again after a lost connection, and goes on signalling', async () => {
+    const heard = [];
+    database.signals.on('greeting').subscribe((subject) => heard.push(subject));
+    await eventually(async () => {
+      await database.pool.query(`SELECT ${signalSql('greeting', "'before'")}`);
+      expect(heard).toContain('before');
+    });
+    heard.length = 0;
+    await query(
+      database.url,
+      `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+       WHERE datname = current_database() AND application_name = 'millrace'`,
+    );
+    await eventually(() => expect(heard).toContain(null));
+    await database.pool.query(`SELECT ${signalSql('greeting', "'a b'")}`);
+    await eventually(() => expect(heard).toContain('a b'));
+  });
+});

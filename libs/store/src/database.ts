@@ -1,0 +1,141 @@
+import { describeError, errorCode, MillraceError } from '@millrace/contracts';
+import pg from 'pg';
+import { DataSource } from 'typeorm';
+import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
+import { entities } from './entities.js';
+import { migrate, migrations } from './migrations/index.js';
+import { type Queryable, types } from './queries.js';
+import { Session } from './session.js';
+import { Signals } from './signals.js';
+
+/** The shared store: a migrated database, its connection pool and its signals. */
+export class Database {
+  readonly pool: pg.Pool;
+  readonly signals: Signals;
+
+  private constructor(
+    readonly url: string,
+    readonly orm: DataSource,
+  ) {
+    this.pool = (orm.driver as PostgresDriver).master as pg.Pool;
+    // A connection that dies while checked out fails its query; unheard, it would also crash Node.
+    this.pool.on('acquire', (client) => client.off('error', ignore).on('error', ignore));
+    this.signals = new Signals(connection(url));
+  }
+
+  static async open(url: string): Promise<Database> {
+    const orm = new DataSource({
+      type: 'postgres',
+      driver: pg,
+      schema: 'millrace',
+      entities,
+      migrations,
+      installExtensions: false,
+      poolErrorHandler: ignore,
+      extra: { ...connection(url), pipeline: true, max: 10, min: 2 },
+    });
+    await orm.initialize().catch((cause: unknown) => {
+      throw unreachable(url, cause);
+    });
+    try {
+      await migrate(orm);
+    } catch (error) {
+      await orm.destroy();
+      throw error;
+    }
+    return new Database(url, orm);
+  }
+
+  /** Statements that are started together travel together, along with the BEGIN. */
+  async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+    return this.withClient(async (client) => {
+      const [, result] = await allSettledOrThrow([client.query('BEGIN'), work(client)]);
+      await client.query('COMMIT');
+      return result;
+    });
+  }
+
+  /** A transaction in one round trip. Each step must send its one statement before it awaits. */
+  async atomically<T extends readonly unknown[] | []>(
+    steps: (tx: Queryable) => T,
+  ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+    return this.withClient(async (client) => {
+      const socket = client.connection.stream;
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+      const [, results] = await allSettledOrThrow([
+        client.query('BEGIN'),
+        allSettledOrThrow(steps(client)),
+        client.query('COMMIT'),
+      ]);
+      return results;
+    });
+  }
+
+  session(onConnect: (client: pg.Client, lost: AbortSignal) => Promise<void>): Session {
+    return new Session(connection(this.url), onConnect);
+  }
+
+  async close(): Promise<void> {
+    await this.signals.close();
+    await this.orm.destroy();
+  }
+
+  private async withClient<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    const client = await this.pool.connect();
+    try {
+      const result = await work(client);
+      client.release();
+      return result;
+    } catch (error) {
+      await client.query('ROLLBACK').then(
+        () => client.release(),
+        () => client.release(true),
+      );
+      throw error;
+    }
+  }
+}
+
+/** True when the database could not be reached, so that the same work may succeed later. */
+export function isConnectionError(error: unknown): boolean {
+  // SQLSTATE classes 08, 53 and 57P: connection, resources, shutdown. pg's own errors have no code.
+  return (
+    /^(08|53|57P|E[A-Z_]+$)/.test(errorCode(error) ?? '') ||
+    /Connection terminated|not queryable|timeout exceeded when trying/.test(describeError(error))
+  );
+}
+
+function connection(url: string): pg.ClientConfig {
+  return {
+    connectionString: url,
+    application_name: 'millrace',
+    connectionTimeoutMillis: 10_000,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
+    types,
+    // Queue tables swing between empty and large faster than statistics follow, and a prepared plan
+    // made for an empty table would scan the large one. The timeout frees a frozen service's locks.
+    options: '-c enable_seqscan=off -c jit=off -c idle_in_transaction_session_timeout=30s',
+  };
+}
+
+/** Like `Promise.all`, but nothing is still using the connection when it rejects. */
+async function allSettledOrThrow<T extends readonly unknown[] | []>(
+  pending: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(pending);
+  return Promise.all(pending);
+}
+
+function unreachable(url: string, cause: unknown): MillraceError {
+  const { host, pathname } = new URL(url);
+  return new MillraceError('DATABASE_UNREACHABLE', {
+    kind: 'unavailable',
+    message: `Cannot connect to PostgreSQL at ${host}${pathname}: ${describeError(cause)}.`,
+    remedy: 'Check that the server is running, and the address and login in --database-url.',
+    cause,
+  });
+}
+
+function ignore(): void {}

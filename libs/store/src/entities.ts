@@ -1,0 +1,5 @@
+import { AuditRecordEntity } from './audit/audit-record.entity.js';
+import { AppVersionEntity } from './catalog/app-version.entity.js';
+import { DefinitionEntity, RevisionEntity } from './catalog/definition.entity.js';
+
+export const entities = [AppVersionEntity, DefinitionEntity, RevisionEntity, AuditRecordEntity];
