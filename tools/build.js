@@ -1,14 +1,15 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { copyFileSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { bundle, root } from './bundle.js';
 
 const libraries = ['batch', 'client', 'task'].map((name) => [name, `libs/${name}/src/index.ts`]);
 
+const sources = ['apps', 'libs'].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
+);
+
 // Each `<name>.entry.ts` is a program of its own, built to `dist/<name>.js`.
-const programs = ['apps', 'libs']
-  .flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
-  )
+const programs = sources
   .filter((file) => file.endsWith('.entry.ts'))
   .map((file) => [basename(file, '.entry.ts'), file]);
 
@@ -39,3 +40,8 @@ await bundle({
   minifyWhitespace: true,
   lineLimit: 200,
 });
+
+// A program with metadata beside it is a built-in app.
+for (const file of sources.filter((file) => /^apps.built-in.*\.metadata\.json$/.test(file))) {
+  copyFileSync(join(root, file), join(root, 'dist', basename(file)));
+}

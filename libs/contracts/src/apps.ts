@@ -33,3 +33,18 @@ export interface AppOption {
   deprecation: { level: string; reason: string | null; replacement: string | null } | null;
   deprecated: boolean;
 }
+
+export interface AppResource extends Omit<AppVersion, 'metadataUri' | 'bootVersion'> {
+  bootVersion: BootVersion;
+  /** Only in a list of default versions. */
+  versions: string[] | null;
+  label: null;
+}
+
+export interface DetailedAppResource extends AppResource {
+  options: AppOption[];
+  shortDescription: null;
+  inboundPortNames: string[];
+  outboundPortNames: string[];
+  optionGroups: Record<string, string[]>;
+}

@@ -1,4 +1,13 @@
 export * from './apps.js';
+export * from './audit.js';
+export type * from './definitions.js';
 export * from './destinations.js';
 export * from './errors.js';
-export * from './audit.js';
+export * from './executions.js';
+export type * from './hal.js';
+export * from './launch-strings.js';
+export * from './masking.js';
+export type * from './plan.js';
+export * from './records.js';
+export type * from './registry-api.js';
+export type { LaunchRequest } from './schemas.js';
