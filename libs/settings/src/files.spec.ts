@@ -1,0 +1,59 @@
+import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { ensureToken, readPropertiesFile, readToken } from './index.js';
+
+let folder;
+beforeEach(() => (folder = mkdtempSync(join(tmpdir(), 'settings-'))));
+afterEach(() => rmSync(folder, { recursive: true }));
+
+describe('a properties file', () => {
+  function read(name, content) {
+    writeFileSync(join(folder, name), content);
+    return readPropertiesFile(join(folder, name));
+  }
+
+  it('is read as Java reads it', () => {
+    const text =
+      '\uFEFFapp.a.url=http\\://x?a=b\r\n# a=b\r\n\r\napp.*.city : K\\u00f6ln, \\\r\n  Łódź';
+    expect(read('launch.properties', text)).toEqual({
+      'app.a.url': 'http://x?a=b',
+      'app.*.city': 'Köln, Łódź',
+    });
+  });
+
+  it('is read as YAML by its extension, with values as written', () => {
+    const text = 'version.a: 1.10\napp:\n  "*": {id: 007, list: [{x: no}]}\n---\nempty:';
+    expect(read('launch.YML', text)).toEqual({
+      'version.a': '1.10',
+      'app.*.id': '007',
+      'app.*.list[0].x': 'no',
+      empty: '',
+    });
+  });
+
+  it.each([
+    ['is not UTF-8', Buffer.from('a=Köln', 'latin1'), /not UTF-8/],
+    ['has a broken escape', 'a=C:\\users', /malformed \\u escape/],
+    ['is too large', '#'.repeat(2 ** 20 + 1), /larger than 1 MiB/],
+  ])('is refused when it %s', (_, content, message) => {
+    expect(() => read('launch.properties', content)).toThrow(message);
+  });
+});
+
+describe('the token', () => {
+  it('is made once, for the owner alone', () => {
+    const dataDir = join(folder, 'new');
+    expect(readToken(dataDir)).toBeUndefined();
+    const token = ensureToken(dataDir);
+    expect(token).toMatch(/^[\da-f]{64}$/);
+    expect([ensureToken(dataDir), readToken(dataDir)]).toEqual([token, token]);
+    expect(readdirSync(dataDir)).toEqual(['token']);
+    expect(statSync(join(dataDir, 'token')).mode & 0o777).toBe(0o600);
+  });
+
+  it('is never empty', () => {
+    writeFileSync(join(folder, 'token'), '\n');
+    expect(() => ensureToken(folder)).toThrow(/it is empty/);
+  });
+});
