@@ -1,0 +1,169 @@
+import { MillraceError } from '@millrace/contracts';
+import type { BatchStatus, JobExecution } from './model.js';
+import {
+  asJson,
+  contextColumns,
+  EXECUTION_COLUMNS,
+  NOW,
+  type Queryable,
+  RUNNING,
+  statement,
+} from './statements.js';
+
+const select = (condition: string): string => `
+  SELECT e.job_execution_id AS id, e.version, e.job_instance_id AS "instanceId",
+         i.job_name AS "jobName", e.generation, e.create_time AT TIME ZONE e.zone AS "createTime",
+         ${EXECUTION_COLUMNS},
+         (SELECT max(task_execution_id) FROM public.task_task_batch
+          WHERE job_execution_id = e.job_execution_id) AS "taskExecutionId",
+         (SELECT coalesce(json_agg(json_build_object('name', parameter_name, 'type', parameter_type,
+                   'value', parameter_value, 'identifying', identifying = 'Y')), '[]')
+          FROM public.native_batch_job_execution_params
+          WHERE job_execution_id = e.job_execution_id AND e.generation <> 'boot2') AS parameters
+  FROM public.native_batch_job_execution e
+  JOIN public.native_batch_job_instance i USING (job_instance_id)
+  LEFT JOIN public.native_batch_job_execution_context c USING (job_execution_id)
+  WHERE ${condition} ORDER BY e.job_execution_id`;
+
+const selectById = statement<JobExecution>(select('e.job_execution_id = $1'));
+
+export async function getJobExecution(db: Queryable, id: number): Promise<JobExecution> {
+  const [job] = await selectById(db, id);
+  if (job) return job;
+  throw new MillraceError('NO_SUCH_JOB_EXECUTION', {
+    kind: 'not-found',
+    message: `There is no job execution with id ${id}.`,
+  });
+}
+
+const selectByTask = statement<JobExecution>(
+  select(`e.job_execution_id = ANY(ARRAY(
+    SELECT job_execution_id FROM public.task_task_batch WHERE task_execution_id = ANY($1::bigint[])))`),
+);
+
+/** The jobs that these task executions ran, in all their attempts, oldest first. */
+export function findJobExecutionsOfTasks(
+  db: Queryable,
+  taskExecutionIds: number[],
+): Promise<JobExecution[]> {
+  return selectByTask(db, taskExecutionIds);
+}
+
+export type JobUpdate = Pick<JobExecution, 'id'> &
+  Partial<Pick<JobExecution, 'exitCode' | 'exitMessage' | 'context'>> & {
+    /** Ends the job. */
+    status?: 'COMPLETED' | 'FAILED' | 'STOPPED';
+  };
+
+const update = statement(`
+  WITH given AS (
+    SELECT * FROM json_to_recordset($1)
+      AS g(id bigint, status text, "exitCode" text, "exitMessage" text, context text)
+  ), contexts AS (
+    UPDATE public.native_batch_job_execution_context
+    SET (short_context, serialized_context) = (${contextColumns('g.context')})
+    FROM given g WHERE job_execution_id = g.id AND g.context IS NOT NULL
+  )
+  UPDATE public.native_batch_job_execution e SET
+    version = version + 1, last_updated = ${NOW}, status = coalesce(g.status, e.status),
+    exit_code = coalesce(g."exitCode", g.status, exit_code),
+    exit_message = coalesce(left(g."exitMessage", 2500), exit_message),
+    end_time = CASE WHEN g.status IS NULL THEN end_time ELSE ${NOW} END
+  FROM given g WHERE job_execution_id = g.id AND e.status <> 'ABANDONED'`);
+
+/** Changes native jobs in one statement. What an update leaves out stays as it is. */
+export async function updateJobExecutions(db: Queryable, updates: JobUpdate[]): Promise<void> {
+  await update(
+    db,
+    asJson(updates.map((job) => ({ ...job, context: JSON.stringify(job.context) }))),
+  );
+}
+
+// A jar looks at its status only when the version has changed.
+const stop = statement(`
+  UPDATE public.native_batch_job_execution
+  SET status = 'STOPPING', version = version + 1, last_updated = now() AT TIME ZONE zone
+  WHERE job_execution_id = $1 AND status IN ('STARTING', 'STARTED') RETURNING 1`);
+
+/** Asks a job of any generation to stop at its next chunk boundary. */
+export async function stopJobExecution(db: Queryable, id: number): Promise<JobExecution> {
+  await endDeadJobs(db);
+  const changed = await stop(db, id);
+  const job = await getJobExecution(db, id);
+  if (changed.length > 0 || job.status === 'STOPPING') return job;
+  throw new MillraceError('JOB_EXECUTION_NOT_RUNNING', {
+    kind: 'unprocessable',
+    message: `Job execution ${id} is ${job.status}, so there is nothing to stop.`,
+  });
+}
+
+const abandon = statement(`
+  WITH abandoned AS (
+    UPDATE public.native_batch_job_execution
+    SET status = 'ABANDONED', version = version + 1, last_updated = now() AT TIME ZONE zone,
+        end_time = coalesce(end_time, now() AT TIME ZONE zone)
+    WHERE job_execution_id = $1 AND status IN ('STOPPING', 'STOPPED', 'FAILED', 'UNKNOWN', 'ABANDONED')
+    RETURNING job_execution_id
+  ), steps AS (
+    UPDATE public.native_batch_step_execution
+    SET status = 'ABANDONED', exit_code = 'STOPPED', end_time = now() AT TIME ZONE zone
+    WHERE job_execution_id IN (TABLE abandoned) AND status IN ${RUNNING}
+  )
+  TABLE abandoned`);
+
+/** Gives up a job of any generation: its instance can never be restarted. */
+export async function abandonJobExecution(db: Queryable, id: number): Promise<JobExecution> {
+  await endDeadJobs(db);
+  const changed = await abandon(db, id);
+  const job = await getJobExecution(db, id);
+  if (changed.length > 0) return job;
+  throw new MillraceError('JOB_EXECUTION_NOT_ABANDONABLE', {
+    kind: 'unprocessable',
+    message: `Job execution ${id} is ${job.status}, so it cannot be abandoned.`,
+    remedy: 'Only a job that has failed, or has been asked to stop, can be abandoned.',
+  });
+}
+
+const endDead = statement('SELECT public.native_batch_end_dead_jobs($1)');
+
+/**
+ * Fails the native jobs whose process died with no launcher to see it. With a job's name, that
+ * job's executions are judged by their liveness lock even if a launcher is watching them.
+ */
+export async function endDeadJobs(db: Queryable, jobName: string | null = null): Promise<void> {
+  await endDead(db, jobName);
+}
+
+const confirm = statement<{ status: BatchStatus | null }>(
+  'SELECT public.native_batch_confirm_alive($1) AS status',
+);
+
+/**
+ * A running native job's status, or null if it was abandoned, removed or restarted meanwhile.
+ * If it was only taken for dead, it is running again after this call.
+ */
+export async function confirmJobAlive(db: Queryable, id: number): Promise<BatchStatus | null> {
+  const [row] = await confirm(db, id);
+  return row?.status ?? null;
+}
+
+const remove = statement(`
+  WITH links AS (
+    DELETE FROM public.task_task_batch WHERE task_execution_id = ANY($1::bigint[])
+    RETURNING job_execution_id
+  ), removed AS (
+    DELETE FROM public.native_batch_job_execution WHERE job_execution_id = ANY(ARRAY(TABLE links))
+    RETURNING job_instance_id
+  )
+  DELETE FROM public.native_batch_job_instance i
+  WHERE job_instance_id = ANY(ARRAY(TABLE removed)) AND NOT EXISTS (
+    SELECT FROM public.native_batch_job_execution
+    WHERE job_instance_id = i.job_instance_id AND job_execution_id NOT IN (TABLE links))`);
+
+/**
+ * Removes the jobs that these task executions ran, with their steps, and each instance that is left
+ * without executions. Call it before removing the task executions, which take the links with them.
+ */
+export async function removeJobsOfTasks(db: Queryable, taskExecutionIds: number[]): Promise<void> {
+  await remove(db, taskExecutionIds);
+}
