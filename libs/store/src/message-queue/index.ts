@@ -1,1 +1,1 @@
-export {};
+export * as messageQueue from './message-queue.js';

@@ -1,0 +1,82 @@
+import type { Adapter, Envelope, Log } from './adapter.js';
+import {
+  Broker,
+  type DeadLetters,
+  type MessageHandler,
+  type OutgoingMessage,
+  type SubscribeOptions,
+  type Subscription,
+} from './broker.js';
+import { Dispatcher } from './dispatcher.js';
+
+const DEFAULT_PREFETCH = 100;
+
+/** The port, on top of any adapter. */
+export class AdaptedBroker extends Broker {
+  readonly deadLetters: DeadLetters;
+  private readonly subscriptions = new Set<Subscription>();
+
+  constructor(
+    private readonly adapter: Adapter,
+    private readonly log: Log,
+  ) {
+    super();
+    this.deadLetters = adapter.deadLetters;
+  }
+
+  get connected(): boolean {
+    return this.adapter.connected;
+  }
+
+  async publish(messages: OutgoingMessage[]): Promise<void> {
+    if (messages.length > 0) await this.adapter.publish(messages.map(toEnvelope));
+  }
+
+  async declareGroup(destination: string, group: string): Promise<void> {
+    await this.adapter.declareGroup({ destination, group });
+  }
+
+  async deleteGroup(destination: string, group: string): Promise<void> {
+    await this.adapter.deleteGroup({ destination, group });
+  }
+
+  async subscribe(options: SubscribeOptions, handler: MessageHandler): Promise<Subscription> {
+    const dispatcher = new Dispatcher(options, handler, this.log);
+    const consumer = await this.adapter.consume({
+      destination: options.destination,
+      group: options.group,
+      prefetch: options.prefetch ?? DEFAULT_PREFETCH,
+      orderAcrossMembers: options.orderAcrossMembers ?? false,
+      deliver: (delivery) => dispatcher.accept(delivery),
+    });
+    let closed: Promise<void> | undefined;
+    const close = async (): Promise<void> => {
+      await dispatcher.drain();
+      await consumer.close();
+      this.subscriptions.delete(subscription);
+    };
+    const subscription: Subscription = {
+      get listening() {
+        return consumer.listening;
+      },
+      close: () => (closed ??= close()),
+    };
+    this.subscriptions.add(subscription);
+    return subscription;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.subscriptions].map((subscription) => subscription.close()));
+    await this.adapter.close();
+  }
+}
+
+function toEnvelope({ destination, key, body, headers, ttlMs }: OutgoingMessage): Envelope {
+  return {
+    destination,
+    key: key ?? null,
+    body: typeof body === 'string' ? Buffer.from(body) : body,
+    headers: { contentType: 'application/json', ...headers },
+    ttlMs,
+  };
+}
