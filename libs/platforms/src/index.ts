@@ -1,1 +1,3 @@
+export { LocalPlatform, type LocalPlatformOptions } from './local/local-platform.js';
+export { stopLocalTasks } from './local/stop-local-tasks.js';
 export * from './platform.js';
