@@ -63,7 +63,7 @@ describe('an open store', () => {
     await query(
       database.url,
       `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-       WHERE datname = current_database() AND application_name = 'millrace'`,
+       WHERE datname = current_database() AND application_name LIKE 'millrace %'`,
     );
     await eventually(() => expect(heard).toContain(null));
     await database.pool.query(`SELECT ${signalSql('greeting', "'a b'")}`);

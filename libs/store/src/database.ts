@@ -109,7 +109,7 @@ export function isConnectionError(error: unknown): boolean {
 function connection(url: string): pg.ClientConfig {
   return {
     connectionString: url,
-    application_name: 'millrace',
+    application_name: `millrace ${process.pid}`,
     connectionTimeoutMillis: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,

@@ -1,5 +1,11 @@
 import { AuditRecordEntity } from './audit/audit-record.entity.js';
-import { AppVersionEntity } from './catalog/app-version.entity.js';
+import { AppVersionEntity, AvailableAppEntity } from './catalog/app-version.entity.js';
 import { DefinitionEntity, RevisionEntity } from './catalog/definition.entity.js';
 
-export const entities = [AppVersionEntity, DefinitionEntity, RevisionEntity, AuditRecordEntity];
+export const entities = [
+  AppVersionEntity,
+  AvailableAppEntity,
+  DefinitionEntity,
+  RevisionEntity,
+  AuditRecordEntity,
+];

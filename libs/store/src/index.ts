@@ -1,6 +1,27 @@
+export * from './audit/audit.js';
+export type { StoredAuditRecord } from './audit/audit-record.entity.js';
+export * from './catalog/apps.js';
+export type {
+  DefinitionContent,
+  StoredDefinition,
+  StoredRevision,
+} from './catalog/definition.entity.js';
+export * from './catalog/definitions.js';
+export * from './catalog/lock.js';
 export * from './database.js';
+export * from './executions/admission.js';
+export * from './executions/clean-up.js';
+export * from './executions/enqueue.js';
+export * from './executions/execution.js';
+export * from './executions/find.js';
+export * from './executions/history.js';
+export * from './executions/leases.js';
+export * from './executions/output.js';
+export * from './executions/transitions.js';
+export * from './installation.js';
 export * from './message-queue/index.js';
 export * from './outbox/outbox.js';
+export * from './paging.js';
 export * from './queries.js';
 export type { Session } from './session.js';
 export * from './signals.js';

@@ -25,3 +25,29 @@ export function prepared<Row = never>(
   const name = `millrace_${++preparedCount}`;
   return async (db, ...values) => (await db.query({ name, text, values })).rows as Row[];
 }
+
+/** JSON for a statement's parameter. PostgreSQL refuses NUL and lone surrogates, which a task can write. */
+export function storableJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /(\\\\)|\\u(?:0000|d[89a-f]..)/g,
+    (_, backslash?: string) => backslash ?? '\ufffd',
+  );
+}
+
+/** Collects the conditions of a statement whose filters are optional. */
+export class Conditions {
+  readonly values: unknown[] = [];
+  private readonly parts = ['true'];
+
+  /** Adds the condition, with `?` standing for the value, unless the value is undefined. */
+  and(condition: string, value: unknown): this {
+    if (value === undefined) return this;
+    const position = this.values.push(value);
+    this.parts.push(condition.replaceAll('?', () => `$${position}`));
+    return this;
+  }
+
+  toString(): string {
+    return this.parts.join(' AND ');
+  }
+}

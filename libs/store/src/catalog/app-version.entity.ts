@@ -13,3 +13,9 @@ export const AppVersionEntity = new EntitySchema<AppVersion>({
     defaultVersion: { name: 'default_version', type: 'boolean' },
   },
 });
+
+/** Registered apps, and the built-in ones that no registration has taken over. */
+export const AvailableAppEntity = new EntitySchema<AppVersion>({
+  name: 'available_app',
+  columns: AppVersionEntity.options.columns,
+});

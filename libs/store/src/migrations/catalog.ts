@@ -5,10 +5,11 @@ export const Catalog = sqlMigration(
   `
 CREATE TABLE millrace.installation (
   only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-  task_token_key text NOT NULL,
+  id uuid NOT NULL DEFAULT gen_random_uuid(),
+  signing_key text NOT NULL,
   task_role_password text NOT NULL
 );
-INSERT INTO millrace.installation (task_token_key, task_role_password)
+INSERT INTO millrace.installation (signing_key, task_role_password)
 VALUES (gen_random_uuid()::text || gen_random_uuid(), replace(gen_random_uuid()::text, '-', ''));
 
 CREATE TABLE millrace.app_version (
@@ -22,6 +23,15 @@ CREATE TABLE millrace.app_version (
   PRIMARY KEY (type, name, version)
 );
 CREATE UNIQUE INDEX ON millrace.app_version (type, name) WHERE default_version;
+
+CREATE TABLE millrace.built_in_app (name text PRIMARY KEY);
+
+-- A user's registration of a built-in name takes over.
+CREATE VIEW millrace.available_app AS
+  SELECT * FROM millrace.app_version
+  UNION ALL
+  SELECT 'task', name, 'built-in', 'builtin:' || name, NULL, NULL, true FROM millrace.built_in_app b
+  WHERE NOT EXISTS (SELECT FROM millrace.app_version WHERE type = 'task' AND name = b.name);
 
 CREATE TABLE millrace.task_definition (
   name text PRIMARY KEY,

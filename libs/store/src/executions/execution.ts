@@ -1,0 +1,60 @@
+import type { ExecutionState, Plan } from '@millrace/contracts';
+
+export interface AttemptResult {
+  attempt: number;
+  state: ExecutionState;
+  startedAt: Date | null;
+  endedAt: Date | null;
+  exitCode: number | null;
+  signal: string | null;
+  exitMessage: string | null;
+  reason: string | null;
+}
+
+/** The part of an execution that its events change. */
+export interface Progress extends AttemptResult {
+  id: number;
+  /** The number of state changes so far, and of events published. */
+  sequence: number;
+  stopRequested: boolean;
+  /** The launcher that can still learn the result. */
+  launcherId: string | null;
+  /** When a retry may start. */
+  notBefore: Date | null;
+  outputs: Record<string, string> | null;
+}
+
+export interface Execution extends Progress {
+  name: string;
+  platform: string | null;
+  parentId: number | null;
+  claimedAt: Date | null;
+  /** Null for a program that Millrace did not start. */
+  plan: Plan | null;
+}
+
+export const ATTEMPT_COLUMNS = `attempt, state, started_at AS "startedAt", ended_at AS "endedAt",
+  exit_code AS "exitCode", signal, exit_message AS "exitMessage", reason`;
+
+export const EXECUTION_COLUMNS = `id, ${ATTEMPT_COLUMNS}, sequence, stop_requested AS "stopRequested",
+  launcher_id AS "launcherId", not_before AS "notBefore", outputs, name, platform,
+  parent_id AS "parentId", claimed_at AS "claimedAt", plan`;
+
+export const ACTIVE = `state IN ('starting', 'running')`;
+export const FINAL = `state IN ('completed', 'failed', 'stopped', 'lost')`;
+
+/** Topics of `Database.signals`. */
+export const ExecutionSignal = {
+  /** A process waits for a launcher. */
+  queued: 'queued',
+  /** Subject: a graph that is new, or was asked to stop, or one of whose steps has ended. */
+  graph: 'graph',
+  /** Subject: the execution that was asked to stop. */
+  stop: 'stop',
+  /** Subject: the execution that became final. */
+  ended: 'ended',
+  /** Subject: the execution that has more output. */
+  output: 'output',
+  /** Executions were cleaned up, so their files can go. */
+  cleanUp: 'clean-up',
+} as const;
