@@ -9,9 +9,12 @@ const aliases = Object.entries(json('tsconfig.base.json').compilerOptions.paths)
 const esmOnly = ['@nestjs', 'cookie', 'path-to-regexp', 'parse-duration'];
 
 const common = {
-  roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/e2e'],
+  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/.cache/', '<rootDir>/.nx/'],
   transform: { '\\.[jt]s$': ['@swc/jest', { ...json('.swcrc'), swcrc: false }] },
-  transformIgnorePatterns: [`/node_modules/(?!(${esmOnly.join('|')})/)`, '<rootDir>/dist/'],
+  transformIgnorePatterns: [
+    `^(?!.*/node_modules/(${esmOnly.join('|')})/).*/node_modules/`,
+    '<rootDir>/dist/',
+  ],
   moduleNameMapper: { ...Object.fromEntries(aliases), '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'] },
 };
 
