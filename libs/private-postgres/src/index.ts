@@ -1,0 +1,7 @@
+export type { InstallPolicy } from './install.js';
+export {
+  privatePostgresUrl,
+  startPrivatePostgres,
+  stopPrivatePostgres,
+  type PrivatePostgresOptions,
+} from './private-postgres.js';
