@@ -1,5 +1,6 @@
+import { eventually } from '@millrace/testing';
 import { firstValueFrom, lastValueFrom } from 'rxjs';
-import { firstLine, idOf, outputOf, program, shell, until } from './fixtures/tasks.js';
+import { firstLine, idOf, outputOf, program, run, shell } from './fixtures/tasks.js';
 import type { Platform } from './platform.js';
 
 /** What every platform must do. Each call of `open` within a test reaches the same tasks. */
@@ -7,11 +8,6 @@ export function platformContract(open: () => Promise<Platform>) {
   let platform: Platform;
   beforeEach(async () => void (platform = await open()));
   afterEach(() => platform.close());
-
-  async function run(spec) {
-    const task = await platform.start(spec);
-    return { task, exit: await task.exited, output: outputOf(task) };
-  }
 
   async function restart() {
     await platform.close();
@@ -22,6 +18,7 @@ export function platformContract(open: () => Promise<Platform>) {
 
   it('reports the exit code, and stdout and stderr in the order written', async () => {
     const { task, exit, output } = await run(
+      platform,
       shell('echo 1; echo 2 >&2; echo 3 > /dev/stdout; echo 4 > /dev/stderr; exit 3'),
     );
     expect(exit).toEqual({
@@ -40,7 +37,7 @@ export function platformContract(open: () => Promise<Platform>) {
   });
 
   it('names the signal that killed a task', async () => {
-    const { exit } = await run(shell('kill -KILL $$'));
+    const { exit } = await run(platform, shell('kill -KILL $$'));
     expect(exit).toMatchObject({ code: null, signal: 'SIGKILL', interruptedBy: null });
   });
 
@@ -59,12 +56,12 @@ export function platformContract(open: () => Promise<Platform>) {
     ];
     const script = 'cat; printf "[%s]" "$VALUE" "$@"';
     const env = { PATH: '/usr/bin:/bin', VALUE: 'é=$HOME' };
-    const { output } = await run(program('sh', ['-c', script, 'sh', ...args], { env }));
+    const { output } = await run(platform, program('sh', ['-c', script, 'sh', ...args], { env }));
     expect(output).toBe([env.VALUE, ...args].map((text) => `[${text}]`).join(''));
   });
 
   it('reports a missing program as not started', async () => {
-    const { task, exit } = await run(program('/no/such/program'));
+    const { task, exit } = await run(platform, program('/no/such/program'));
     expect(task.startedAt).toBeNull();
     expect(exit).toMatchObject({
       outcome: 'not-started',
@@ -74,6 +71,7 @@ export function platformContract(open: () => Promise<Platform>) {
 
   it('collects the exit message and the outputs', async () => {
     const { exit } = await run(
+      platform,
       shell(`echo ' NO DATA ' > "$MILLRACE_EXIT_MESSAGE_FILE"
         printf 'rows=12\\nquery=a=b\\n' > "$MILLRACE_OUTPUTS_FILE"`),
     );
@@ -82,6 +80,7 @@ export function platformContract(open: () => Promise<Platform>) {
 
   it('masks secrets in the output, the exit message and the outputs', async () => {
     const { exit, output } = await run(
+      platform,
       shell(
         `printf 'is hunt'; sleep 0.2; echo er2; printf hunt
         echo "bad $KEY" > "$MILLRACE_EXIT_MESSAGE_FILE"; echo "key=$KEY" > "$MILLRACE_OUTPUTS_FILE"`,
@@ -94,7 +93,7 @@ export function platformContract(open: () => Promise<Platform>) {
 
   it('keeps the first and the last half of output past the limit', async () => {
     const all = Array.from({ length: 20_000 }, (_, index) => `${index + 1}\n`).join('');
-    const { task, output } = await run(program('seq', ['20000'], { outputLimit: 1000 }));
+    const { task, output } = await run(platform, program('seq', ['20000'], { outputLimit: 1000 }));
     expect(output).toBe(all.slice(0, 500) + all.slice(-500));
     for (const { offset, bytes } of task.readOutput(0)) {
       expect(bytes.toString()).toBe(all.slice(offset, offset + bytes.length));
@@ -126,23 +125,23 @@ export function platformContract(open: () => Promise<Platform>) {
   });
 
   it('ends a task at its timeout', async () => {
-    const { exit } = await run(program('sleep', ['600'], { timeoutMs: 100 }));
+    const { exit } = await run(platform, program('sleep', ['600'], { timeoutMs: 100 }));
     expect(exit).toMatchObject({ signal: 'SIGTERM', interruptedBy: 'timeout' });
   });
 
   it('lets a task with a timeout of months finish', async () => {
-    const { exit } = await run(program('sleep', ['0.2'], { timeoutMs: 90 * 86_400_000 }));
+    const { exit } = await run(platform, program('sleep', ['0.2'], { timeoutMs: 90 * 86_400_000 }));
     expect(exit).toMatchObject({ code: 0, interruptedBy: null });
   });
 
   it('starts an attempt once, however often it is asked', async () => {
     const spec = shell('od -An -N8 -tx8 /dev/urandom');
-    const [first, second] = await Promise.all([run(spec), run(spec)]);
+    const [first, second] = await Promise.all([run(platform, spec), run(platform, spec)]);
     await restart();
-    const third = await run(spec);
+    const third = await run(platform, spec);
     expect(first.output).toMatch(/^ *\w{16}\n$/);
     expect([second.output, third.output]).toEqual([first.output, first.output]);
-    expect((await run({ ...spec, attempt: 2 })).output).not.toBe(first.output);
+    expect((await run(platform, { ...spec, attempt: 2 })).output).not.toBe(first.output);
   });
 
   it('finds a running and an ended task again after a restart', async () => {
@@ -167,10 +166,10 @@ export function platformContract(open: () => Promise<Platform>) {
 
   it('lists an attempt until it is forgotten', async () => {
     const spec = shell('echo hello');
-    const { task } = await run(spec);
+    const { task } = await run(platform, spec);
     expect(await platform.attempts()).toEqual([idOf(spec)]);
     task.forget();
-    await until(async () => (await platform.attempts()).length === 0);
+    await eventually(async () => expect(await platform.attempts()).toEqual([]));
     expect(await platform.leftovers()).toEqual([]);
   });
 }

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { errorCode } from '@millrace/contracts';
+import type { ProcessIdentity } from './identity.js';
 import { processTable } from './process-table.js';
 
 const pollMs = 25;
@@ -10,6 +12,20 @@ export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean 
   } catch (error) {
     return errorCode(error) !== 'ESRCH';
   }
+}
+
+/** The leader of a group that was started with a variable. Only Linux can tell. */
+export function findGroupLeader(name: string, value: string): ProcessIdentity | null {
+  const leader = processTable.all().find(({ pid, group }) => {
+    try {
+      const environment = pid === group ? readFileSync(`/proc/${pid}/environ`, 'utf8') : '';
+      return environment.split('\0').includes(`${name}=${value}`);
+    } catch {
+      // It has just ended, or belongs to another user.
+      return false;
+    }
+  });
+  return leader ? { pid: leader.pid, started: leader.started } : null;
 }
 
 /** Settles once no process of the group runs. */

@@ -64,7 +64,7 @@ function ps(selection: string[]): ProcessEntry[] {
   });
 }
 
-export const psTable: ProcessTable = {
+const psTable: ProcessTable = {
   find: (pid) => ps(['-p', String(pid)])[0] ?? null,
   all: () => ps(['-A']),
 };

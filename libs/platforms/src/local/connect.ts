@@ -12,7 +12,7 @@ const longestSocketPath = 103;
 const startTimeoutMs = 60_000;
 
 // Every page and thread of the supervisor makes each fork dearer.
-const nodeFlags = ['--max-semi-space-size=1', '--v8-pool-size=1'];
+const nodeFlags = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded'];
 
 /** Null when no supervisor is listening. */
 export async function connectIfListening({ root }: Layout): Promise<Socket | null> {

@@ -6,9 +6,6 @@ import type { Ending } from '../protocol.js';
 /** What the next supervisor needs to take a task over. It holds nothing of the command. */
 export interface Start {
   at: number;
-  pid: number;
-  /** Null when the program had already ended. */
-  leader: ProcessIdentity | null;
   pipe: string;
   timeoutMs: number | null;
   stopGraceMs: number;
@@ -16,8 +13,15 @@ export interface Start {
   hasSecrets: boolean;
 }
 
+export interface Spawned {
+  pid: number;
+  /** Null when the program had already ended. */
+  leader: ProcessIdentity | null;
+}
+
 export interface Facts {
   start?: Start;
+  spawned?: Spawned;
   ending?: Ending;
 }
 
@@ -28,8 +32,9 @@ export class AttemptRecord {
 
   constructor(private readonly path: string) {}
 
-  create(): void {
+  create(start: Start): void {
     this.fd = openSync(this.path, 'ax', 0o600);
+    writeSync(this.fd, JSON.stringify({ start }));
   }
 
   read(): Facts {

@@ -1,14 +1,14 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
-import { identify, isAlive, whenGone } from '@millrace/processes';
+import { findGroupLeader, identify, isAlive, whenGone } from '@millrace/processes';
 import type { AttemptId, TaskSpec } from '../../platform.js';
 import { attemptKey, type Layout } from '../layout.js';
 import { OutputWriter } from '../output-files.js';
 import type { Ending, TaskState } from '../protocol.js';
 import { Masker } from './masker.js';
 import type { Pipe, PipePool } from './pipes.js';
-import { AttemptRecord, type Start } from './record.js';
+import { AttemptRecord, type Spawned, type Start } from './record.js';
 import { resultFiles, takeResults } from './results.js';
 import { preparationFailure, spawnFailure } from './start-failure.js';
 import { TaskGroup } from './task-group.js';
@@ -47,31 +47,17 @@ export class SupervisedTask {
   }
 
   start(spec: TaskSpec): void {
-    const { layout, pipes } = this.around;
-    const cwd = `${layout.work}/${spec.executionId}`;
-    let pipe: Pipe;
-    let outputFd: number;
-    try {
-      this.record.create();
-      mkdirSync(cwd, { recursive: true, mode: 0o700 });
-      pipe = pipes.take();
-      outputFd = pipe.hold();
-    } catch (error) {
-      const reason = preparationFailure(error, layout.root);
-      return this.end({ outcome: 'not-started', reason, at: Date.now() });
-    }
-    const masker = new Masker(spec.secrets);
-    void this.run(spec, cwd, pipe, outputFd, masker).then((ending) => this.end(ending));
+    void this.run(spec).then((ending) => this.end(ending));
   }
 
   /** Takes over from an earlier supervisor, given its output segments. Returns the pipe in use. */
   restore(segments: number[]): string | undefined {
-    const { start, ending } = this.record.read();
-    this.startedAt = start?.at ?? (ending?.outcome === 'not-started' ? null : Date.now());
+    const { start, spawned, ending } = this.record.read();
+    this.startedAt = ending?.outcome === 'not-started' ? null : (start?.at ?? Date.now());
     this.output = this.newOutput(start?.outputLimit ?? 0);
     this.output.resume(segments);
     if (ending) return void (this.ending = ending);
-    void this.outlast(start).then(() => {
+    void this.outlast(start, spawned ?? (start && this.findUnrecorded())).then(() => {
       const interruption = { stop: ' It was stopped.', timeout: ' It timed out.', none: '' };
       const reason =
         'The supervisor was killed, or the host restarted, while the task ran, so its exit status is not known.' +
@@ -81,8 +67,11 @@ export class SupervisedTask {
     return start?.pipe;
   }
 
-  stop(): void {
-    this.group?.interrupt('stop');
+  /** False when there was nothing to stop. */
+  stop(): boolean {
+    if (this.ending || !this.group) return false;
+    this.group.interrupt('stop');
+    return true;
   }
 
   removeFiles(): void {
@@ -90,42 +79,46 @@ export class SupervisedTask {
     this.record.remove();
   }
 
-  private async run(
-    spec: TaskSpec,
-    cwd: string,
-    pipe: Pipe,
-    outputFd: number,
-    masker: Masker,
-  ): Promise<Ending> {
-    const { pipes } = this.around;
+  /** Runs without a pause up to the spawn, so that `state` then tells whether it started. */
+  private async run(spec: TaskSpec): Promise<Ending> {
+    const { layout, pipes } = this.around;
+    const { timeoutMs, stopGraceMs, outputLimit, secrets } = spec;
     const at = Date.now();
-    let exit: Promise<[code: number | null, signal: string | null]>;
-    let pid: number;
+    const cwd = `${layout.work}/${spec.executionId}`;
+    const masker = new Masker(secrets);
+    let pipe: Pipe | undefined;
+    let start: Start;
     try {
-      const child = spawn(spec.command, spec.args, {
+      pipe = pipes.take();
+      const hasSecrets = secrets.length > 0;
+      start = { at, pipe: pipe.name, timeoutMs, stopGraceMs, outputLimit, hasSecrets };
+      this.record.create(start);
+      mkdirSync(cwd, { recursive: true, mode: 0o700 });
+    } catch (error) {
+      if (pipe) pipes.giveBack(pipe);
+      return { outcome: 'not-started', reason: preparationFailure(error, layout.root), at };
+    }
+
+    let child: ChildProcess;
+    try {
+      child = spawn(spec.command, spec.args, {
         cwd,
         env: { ...spec.env, ...resultFiles(this.resultsPrefix) },
         detached: true,
-        stdio: ['ignore', outputFd, outputFd],
+        stdio: ['ignore', pipe.hold(), pipe.hold()],
       });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
-      pid = child.pid;
-      exit = new Promise((resolve) => child.on('exit', (...status) => resolve(status)));
     } catch (error) {
       pipes.giveBack(pipe);
       return { outcome: 'not-started', reason: masker.whole(spawnFailure(error, spec)), at };
     }
-    const { timeoutMs, stopGraceMs, outputLimit } = spec;
-    const hasSecrets = spec.secrets.length > 0;
-    const limits = { timeoutMs, stopGraceMs, outputLimit };
-    const start = { at, pid, leader: identify(pid), pipe: pipe.name, hasSecrets, ...limits };
-    this.record.add({ start });
+    this.record.add({ spawned: { pid: child.pid, leader: identify(child.pid) } });
     this.startedAt = at;
     this.output = this.newOutput(outputLimit);
-    const group = (this.group = new TaskGroup(start));
+    const group = (this.group = new TaskGroup(child.pid, start));
     pipe.sink = (bytes) => this.write(masker.push(bytes));
 
-    const [code, signal] = await exit;
+    const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
     const status = { code, signal, interruptedBy: group.interruptedBy, at: Date.now() };
     await group.clear();
     pipes.giveBack(pipe);
@@ -134,20 +127,20 @@ export class SupervisedTask {
   }
 
   /** Watches a task that is not this process's child, and whose exit status is thus out of reach. */
-  private async outlast(start: Start | undefined): Promise<void> {
+  private async outlast(start?: Start, spawned?: Spawned): Promise<void> {
     const { layout, pipes } = this.around;
-    if (!start) return;
+    if (!start || !spawned) return;
     const pipe = existsSync(`${layout.pipes}/${start.pipe}`) ? pipes.open(start.pipe) : null;
     if (pipe && !start.hasSecrets) pipe.sink = (bytes) => this.write(bytes);
-    const leader = start.leader && isAlive(start.leader) ? start.leader : null;
+    const leader = spawned.leader && isAlive(spawned.leader) ? spawned.leader : null;
     // Without its leader, only an open pipe shows that a group of that number is still the task's.
-    if (leader || (pipe?.drain() === false && !identify(start.pid))) {
+    if (leader || (pipe?.drain() === false && !identify(spawned.pid))) {
       if (start.hasSecrets) {
         const note = 'the supervisor was killed; later output cannot be masked and is left out';
         this.write(Buffer.from(`\n[millrace: ${note}]\n`));
       }
       pipe?.hold();
-      this.group = new TaskGroup(start);
+      this.group = new TaskGroup(spawned.pid, start);
       if (leader) await whenGone(leader, orphanPollMs);
       await this.group.clear();
     }
@@ -155,6 +148,16 @@ export class SupervisedTask {
     for (const file of Object.values(resultFiles(this.resultsPrefix))) {
       rmSync(file, { recursive: true, force: true });
     }
+  }
+
+  /** A supervisor that is killed during a spawn leaves a process whose id nobody wrote down. */
+  private findUnrecorded(): Spawned | undefined {
+    const { MILLRACE_OUTPUTS_FILE } = resultFiles(this.resultsPrefix);
+    const leader = findGroupLeader('MILLRACE_OUTPUTS_FILE', MILLRACE_OUTPUTS_FILE);
+    if (!leader) return undefined;
+    const spawned = { pid: leader.pid, leader };
+    this.record.add({ spawned });
+    return spawned;
   }
 
   private write(bytes: Buffer): void {

@@ -12,7 +12,10 @@ export class TaskGroup {
   private leaderRuns = true;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly start: Start) {
+  constructor(
+    private readonly pid: number,
+    private readonly start: Start,
+  ) {
     if (start.timeoutMs === null) return;
     this.after(start.at + start.timeoutMs - Date.now(), () => this.interrupt('timeout'));
   }
@@ -26,18 +29,18 @@ export class TaskGroup {
   /** To be called when the leader has ended. Settles once the rest of the group has too. */
   async clear(): Promise<void> {
     this.leaderRuns = false;
-    if (signalGroup(this.start.pid, 0)) {
+    if (signalGroup(this.pid, 0)) {
       if (!this.interruptedBy) this.after(lingerMs, () => this.terminate(lingerGraceMs));
-      await whenGroupGone(this.start.pid);
+      await whenGroupGone(this.pid);
     }
     clearTimeout(this.timer);
   }
 
   private terminate(graceMs: number): void {
-    signalGroup(this.start.pid, 'SIGTERM');
+    signalGroup(this.pid, 'SIGTERM');
     // A suspended process handles SIGTERM only once it runs again.
-    signalGroup(this.start.pid, 'SIGCONT');
-    this.after(graceMs, () => signalGroup(this.start.pid, 'SIGKILL'));
+    signalGroup(this.pid, 'SIGCONT');
+    this.after(graceMs, () => signalGroup(this.pid, 'SIGKILL'));
   }
 
   private after(delayMs: number, act: () => void): void {

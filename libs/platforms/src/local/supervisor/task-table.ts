@@ -51,8 +51,7 @@ export class TaskTable {
 
   /** Returns how many tasks were running. */
   stopAll(): number {
-    for (const task of this.tasks.values()) task.stop();
-    return this.running;
+    return [...this.tasks.values()].filter((task) => task.stop()).length;
   }
 
   forget(key: string): void {
