@@ -14,6 +14,11 @@ const startTimeoutMs = 60_000;
 // Every page and thread of the supervisor makes each fork dearer.
 const nodeFlags = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded'];
 
+// Node reports a child that a real-time signal killed as having exited with 0. Tasks therefore
+// inherit those signals as ignored, and see them only if they install a handler.
+const realTimeSignals = Array.from({ length: 31 }, (_, index) => 34 + index).join(' ');
+const wrapper = `${process.platform === 'linux' ? `trap '' ${realTimeSignals}; ` : ''}exec "$@"`;
+
 /** Null when no supervisor is listening. */
 export async function connectIfListening({ root }: Layout): Promise<Socket | null> {
   let path = `${root}/${socketName}`;
@@ -38,7 +43,8 @@ export async function connectIfListening({ root }: Layout): Promise<Socket | nul
 async function spawnSupervisor(layout: Layout, script: string): Promise<ChildProcess> {
   const log = openSync(layout.log, 'a', 0o600);
   try {
-    const child = spawn(process.execPath, [...nodeFlags, script, layout.root], {
+    const command = [process.execPath, ...nodeFlags, script, layout.root];
+    const child = spawn('/bin/sh', ['-c', wrapper, 'sh', ...command], {
       cwd: layout.root,
       detached: true,
       stdio: ['ignore', 'ignore', log],

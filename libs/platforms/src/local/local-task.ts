@@ -24,7 +24,7 @@ export class LocalTask implements RunningTask {
 
   update({ output, ending }: TaskState): void {
     const grew = output.size > this.output.size;
-    if (grew) this.output = output;
+    if (grew || output.lost) this.output = output;
     if (ending) {
       this.settle({ ...ending, at: new Date(ending.at) });
       this.outputGrew.complete();

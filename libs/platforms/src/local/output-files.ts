@@ -9,11 +9,15 @@ function segmentSize(limit: number): number {
   return Math.max(1, Math.ceil(limit / 2));
 }
 
+function lossNote(bytes: number): Buffer {
+  return Buffer.from(`\n[millrace: ${bytes} bytes of output could not be written to disk]\n`);
+}
+
 /** Writes an attempt's output to the files `<prefix>.<segment>`. */
 export class OutputWriter implements OutputExtent {
   size = 0;
+  unwritten = 0;
   private fd: number | null = null;
-  private unwritten = 0;
 
   constructor(
     private readonly prefix: string,
@@ -30,8 +34,7 @@ export class OutputWriter implements OutputExtent {
   /** Never throws: what a full disk refuses is left out, and owned up to when there is room. */
   write(bytes: Buffer): void {
     if (this.unwritten > 0) {
-      const note = `\n[millrace: ${this.unwritten} bytes of output could not be written to disk]\n`;
-      if (this.append(Buffer.from(note)) === 0) this.unwritten = 0;
+      if (this.append(lossNote(this.unwritten)) === 0) this.unwritten = 0;
     }
     this.unwritten += this.unwritten > 0 ? bytes.length : this.append(bytes);
   }
@@ -92,7 +95,7 @@ function readSegment(path: string, position: number, length: number): Buffer {
 
 export function readOutput(
   prefix: string,
-  { size, limit }: OutputExtent,
+  { size, limit, lost }: OutputExtent,
   fromOffset: number,
 ): OutputChunk[] {
   const capacity = segmentSize(limit);
@@ -100,11 +103,13 @@ export function readOutput(
   const chunks: OutputChunk[] = [];
   for (let offset = fromOffset; ;) {
     if (offset >= capacity) offset = Math.max(offset, tailStart);
-    if (offset >= size) return chunks;
+    if (offset >= size) break;
     const segment = Math.floor(offset / capacity);
     const end = Math.min(size, (segment + 1) * capacity);
     const bytes = readSegment(`${prefix}.${segment}`, offset % capacity, end - offset);
     if (bytes.length > 0) chunks.push({ offset, bytes });
     offset = end;
   }
+  if (lost && fromOffset <= size) chunks.push({ offset: size, bytes: lossNote(lost) });
+  return chunks;
 }

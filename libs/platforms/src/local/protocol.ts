@@ -10,6 +10,8 @@ export interface OutputExtent {
   /** Bytes written so far, counting those that the cap dropped. */
   size: number;
   limit: number;
+  /** Bytes at the end of a finished task's output that the disk refused. */
+  lost?: number;
 }
 
 export interface TaskState {

@@ -57,6 +57,10 @@ describe('processes', () => {
     expect(identify(member)).toBeNull();
   });
 
+  it('does not mistake a real-time signal for success', async () => {
+    expect((await run(platform, shell('kill -40 $$; exit 3'))).exit).toMatchObject({ code: 3 });
+  });
+
   it('lets a suspended task handle its stop', async () => {
     const task = await platform.start(shell(`trap 'exit 5' TERM; echo ready; kill -STOP $$`));
     await firstLine(task);
@@ -142,6 +146,13 @@ describe('files', () => {
     );
     expect(await task.exited).toMatchObject({ code: 4 });
     expect(outputOf(task)).toMatch(/\d+ bytes of output could not be written.*back\n$/s);
+  });
+
+  it('says that output is missing when the disk never took it', async () => {
+    await platform.attempts();
+    fs.rmdirSync(join(local.directory, 'output'));
+    const { output } = await run(platform, shell('echo lost'));
+    expect(output).toBe('\n[millrace: 5 bytes of output could not be written to disk]\n');
   });
 
   it('writes no secret to any file, and closes its directory to other users', async () => {

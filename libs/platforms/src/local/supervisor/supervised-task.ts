@@ -42,8 +42,9 @@ export class SupervisedTask {
   }
 
   get state(): TaskState {
-    const { key, startedAt, output, ending } = this;
-    return { key, startedAt, output: { size: output.size, limit: output.limit }, ending };
+    const { key, startedAt, ending } = this;
+    const { size, limit, unwritten } = this.output;
+    return { key, startedAt, output: { size, limit, lost: ending ? unwritten : 0 }, ending };
   }
 
   start(spec: TaskSpec): void {
