@@ -58,14 +58,18 @@ async function spawnSupervisor(layout: Layout, script: string): Promise<ChildPro
   }
 }
 
-/** Connects to the directory's supervisor, starting one if need be. A surplus one ends at once. */
+/** Connects to the directory's supervisor, starting one if need be. */
 export async function connectOrStart(layout: Layout, script: string): Promise<Socket> {
   const deadline = performance.now() + startTimeoutMs;
   let child: ChildProcess | undefined;
   try {
     while (performance.now() < deadline) {
       const socket = await connectIfListening(layout);
-      if (socket) return socket;
+      if (socket) {
+        // One that lost the race but is slow to start could otherwise take over after a shutdown.
+        if (child && lockHolder(layout.root)?.pid !== child.pid) child.kill('SIGKILL');
+        return socket;
+      }
       if (child?.exitCode) throw new Error(`it ended with exit code ${child.exitCode}`);
       const starting = child?.exitCode === null && child.signalCode === null;
       if (!starting && !lockHolder(layout.root)) child = await spawnSupervisor(layout, script);
