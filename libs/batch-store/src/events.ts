@@ -1,3 +1,4 @@
+import { describeError, errorCode, MillraceError } from '@millrace/contracts';
 import { type JobExecution, type JobParameter, skipCount, type StepExecution } from './model.js';
 import { PARAMETER_TYPES } from './parameters.js';
 import { asJson, type Queryable, statement } from './statements.js';
@@ -18,7 +19,9 @@ export type BatchEventKind = keyof typeof ON_BY_DEFAULT;
 export type BatchDestinations = Partial<Record<BatchEventKind, string>>;
 
 /** Reads Spring Cloud Task's switches and Spring Cloud Stream's bindings from a task's properties. */
-export function batchDestinations(properties: Readonly<Record<string, string>>): BatchDestinations {
+export function batchDestinations(
+  properties: Readonly<Record<string, string | undefined>>,
+): BatchDestinations {
   const isOn = (name: string, byDefault: boolean): boolean => {
     const value = properties[`spring.cloud.task.batch.events.${name}`];
     return value === undefined ? byDefault : value.toLowerCase() === 'true';
@@ -47,6 +50,25 @@ const publish = statement('SELECT public.native_batch_publish($1)');
 /** Queues events for the broker. They leave only if the caller's transaction commits. */
 export async function publishBatchEvents(db: Queryable, events: BatchEvent[]): Promise<void> {
   if (events.length > 0) await publish(db, asJson(events));
+}
+
+/** Fails if a renamed destination would be refused, so that a job learns it before it starts. */
+export async function requirePublishable(
+  db: Queryable,
+  destinations: BatchDestinations,
+): Promise<void> {
+  // A message without a body is checked and not sent.
+  const probes = Object.values(destinations).map((destination) => ({ destination }));
+  try {
+    await publish(db, asJson(probes));
+  } catch (cause) {
+    if (errorCode(cause) !== '42501') throw cause;
+    throw new MillraceError('EVENT_DESTINATION_REFUSED', {
+      kind: 'forbidden',
+      message: describeError(cause),
+      remedy: 'Check the spring.cloud.stream.bindings.<name>.destination properties.',
+    });
+  }
 }
 
 /** The body of a message on `job-execution-events`. */

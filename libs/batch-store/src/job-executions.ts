@@ -1,4 +1,4 @@
-import { MillraceError } from '@millrace/contracts';
+import { errorCode, MillraceError } from '@millrace/contracts';
 import type { BatchStatus, JobExecution } from './model.js';
 import {
   asJson,
@@ -49,6 +49,39 @@ export function findJobExecutionsOfTasks(
   return selectByTask(db, taskExecutionIds);
 }
 
+const selectHalfDone = statement<JobExecution>(
+  select(`e.job_execution_id = (
+    SELECT max(job_execution_id) FROM public.native_batch_job_execution j
+    JOIN public.native_batch_job_instance i USING (job_instance_id)
+    WHERE i.job_name = $1 AND i.generation = 'native'
+      AND NOT EXISTS (SELECT FROM public.native_batch_job_execution
+                      WHERE job_instance_id = j.job_instance_id AND status IN ('COMPLETED', 'ABANDONED'))
+      AND EXISTS (SELECT FROM public.native_batch_step_execution s
+                  WHERE s.job_execution_id = j.job_execution_id
+                    -- A job that was killed may have committed more than it had time to record.
+                    AND (commit_count > 0 OR j.liveness_lock IS NOT NULL))
+      AND $2::jsonb = (
+        SELECT coalesce(jsonb_object_agg(parameter_name, parameter_value), '{}') - $3::text[]
+        FROM public.native_batch_job_execution_params
+        WHERE job_execution_id = j.job_execution_id AND identifying = 'Y'))`),
+);
+
+/**
+ * The newest execution that may have committed work in an instance that is still unfinished, and
+ * whose identifying parameters are the given ones, apart from those named in `ignoring`.
+ */
+export async function findHalfDoneJob(
+  db: Queryable,
+  { jobName, parameters }: Pick<JobExecution, 'jobName' | 'parameters'>,
+  ignoring: string[],
+): Promise<JobExecution | undefined> {
+  const identity = parameters
+    .filter(({ name, identifying }) => identifying && !ignoring.includes(name))
+    .map(({ name, value }) => [name, value]);
+  const [job] = await selectHalfDone(db, jobName, asJson(Object.fromEntries(identity)), ignoring);
+  return job;
+}
+
 export type JobUpdate = Pick<JobExecution, 'id'> &
   Partial<Pick<JobExecution, 'exitCode' | 'exitMessage' | 'context'>> & {
     /** Ends the job. */
@@ -68,7 +101,8 @@ const update = statement(`
     version = version + 1, last_updated = ${NOW}, status = coalesce(g.status, e.status),
     exit_code = coalesce(g."exitCode", g.status, exit_code),
     exit_message = coalesce(left(g."exitMessage", 2500), exit_message),
-    end_time = CASE WHEN g.status IS NULL THEN end_time ELSE ${NOW} END
+    end_time = CASE WHEN g.status IS NULL THEN end_time ELSE ${NOW} END,
+    liveness_lock = CASE WHEN g.status IS NULL THEN liveness_lock END
   FROM given g WHERE job_execution_id = g.id AND e.status <> 'ABANDONED'`);
 
 /** Changes native jobs in one statement. What an update leaves out stays as it is. */
@@ -134,17 +168,25 @@ export async function endDeadJobs(db: Queryable, jobName: string | null = null):
   await endDead(db, jobName);
 }
 
-const confirm = statement<{ status: BatchStatus | null }>(
+const confirm = statement<{ status: BatchStatus }>(
   'SELECT public.native_batch_confirm_alive($1) AS status',
 );
 
 /**
- * A running native job's status, or null if it was abandoned, removed or restarted meanwhile.
- * If it was only taken for dead, it is running again after this call.
+ * A running native job's status. If the job was only taken for dead, it is running again after this
+ * call. If it was abandoned, removed or restarted meanwhile, the call and its transaction fail.
  */
-export async function confirmJobAlive(db: Queryable, id: number): Promise<BatchStatus | null> {
-  const [row] = await confirm(db, id);
-  return row?.status ?? null;
+export async function confirmJobAlive(db: Queryable, id: number): Promise<BatchStatus> {
+  try {
+    const [row] = await confirm(db, id);
+    return (row as { status: BatchStatus }).status;
+  } catch (error) {
+    if (errorCode(error) !== 'MR001') throw error;
+    throw new MillraceError('JOB_EXECUTION_SUPERSEDED', {
+      kind: 'conflict',
+      message: `Job execution ${id} was abandoned, removed or restarted elsewhere, so this process gives up.`,
+    });
+  }
 }
 
 const remove = statement(`

@@ -122,7 +122,7 @@ describe('a job whose process is gone', () => {
     expect(await store.confirmJobAlive(db, job.id)).toBe('STARTED');
     await setState(job.taskExecutionId, 'queued');
     await again(job);
-    expect(await store.confirmJobAlive(db, job.id)).toBeNull();
+    await expect(store.confirmJobAlive(db, job.id)).rejects.toThrow(/restarted elsewhere/);
     expect(await statusOf(job)).toBe('FAILED');
   });
 

@@ -50,7 +50,11 @@ export async function startJobExecution(db: Queryable, start: JobStart): Promise
   }
 }
 
-function refuseUnlessStartable(start: JobStart, earlier: EarlierExecution[]): void {
+/** Spring Batch's refusals, given the instance's earlier executions. */
+export function refuseUnlessStartable(
+  start: Omit<JobStart, 'taskExecutionId'>,
+  earlier: Pick<JobExecution, 'id' | 'status'>[],
+): void {
   const identified = start.parameters.some(({ identifying }) => identifying);
   for (const { id, status } of earlier) {
     const refusal = (code: string, state: string, remedy: string): MillraceError =>
@@ -60,7 +64,7 @@ function refuseUnlessStartable(start: JobStart, earlier: EarlierExecution[]): vo
         remedy,
       });
     const startAnother =
-      'To start a new instance, change an identifying parameter or add run.id=2.';
+      'To start a new instance, change an identifying parameter or add one, such as run.id=2.';
     if (isRunning(status)) {
       throw refusal('JOB_EXECUTION_ALREADY_RUNNING', 'is already running', 'Wait, or stop it.');
     }
@@ -77,7 +81,7 @@ function refuseUnlessStartable(start: JobStart, earlier: EarlierExecution[]): vo
   }
 }
 
-function runIdOf(value: number): JobParameter {
+export function runIdOf(value: number): JobParameter {
   return { name: RUN_ID, type: PARAMETER_TYPES.long, value: String(value), identifying: true };
 }
 

@@ -39,6 +39,7 @@ CREATE TABLE millrace.job_execution (
   -- Native jobs only: 1 for the instance's first execution, so that two cannot follow the same one.
   ordinal integer,
   -- Native jobs only: the advisory lock that the job's process holds for as long as it lives.
+  -- A job clears it when it records its own end.
   liveness_lock bigint,
   UNIQUE (job_instance_id, ordinal)
 );
@@ -261,8 +262,8 @@ BEGIN
   END LOOP;
 END $$;
 
--- A running job's sign of life. Gives its status, or null once it has no right to go on.
--- A job that was taken for dead comes back, unless a restart has taken its place.
+-- A running job's sign of life. Gives its status, or fails the transaction with MR001 once it has no
+-- right to go on. A job that was taken for dead comes back, unless a restart has taken its place.
 CREATE FUNCTION public.native_batch_confirm_alive(job_id bigint) RETURNS text ${AS_OWNER} AS $$
 DECLARE
   job millrace.job_execution;
@@ -270,19 +271,21 @@ BEGIN
   SELECT * INTO job FROM millrace.job_execution j
   WHERE job_execution_id = job_id AND generation = 'native' AND status <> 'ABANDONED'
     AND NOT EXISTS (SELECT FROM millrace.job_execution
-                    WHERE job_instance_id = j.job_instance_id AND ordinal > j.ordinal);
+                    WHERE job_instance_id = j.job_instance_id AND ordinal > j.ordinal)
+  FOR NO KEY UPDATE;
+  IF NOT FOUND THEN RAISE SQLSTATE 'MR001'; END IF;
   IF job.status IN ('FAILED', 'STOPPED') THEN
     UPDATE millrace.job_execution SET exit_code = 'UNKNOWN', exit_message = '', end_time = NULL,
       status = CASE status WHEN 'FAILED' THEN 'STARTED' ELSE 'STOPPING' END
-    WHERE job_execution_id = job_id AND status = job.status RETURNING * INTO job;
+    WHERE job_execution_id = job_id RETURNING * INTO job;
     UPDATE millrace.execution
     SET app_end_time = NULL, ended_at = NULL, app_exit_code = NULL, app_error_message = NULL
-    WHERE kind = 'external' AND job.status IS NOT NULL
+    WHERE kind = 'external'
       AND id IN (SELECT task_execution_id FROM millrace.task_job WHERE job_execution_id = job_id);
   END IF;
   RETURN job.status;
 EXCEPTION WHEN unique_violation THEN
-  RETURN NULL;
+  RAISE SQLSTATE 'MR001';
 END $$;
 
 CREATE FUNCTION public.native_batch_publish(messages json) RETURNS void ${AS_OWNER} AS $$
@@ -299,8 +302,9 @@ BEGIN
       refused);
   END IF;
   INSERT INTO millrace.outbox (destination, key, body, headers)
-  SELECT * FROM json_to_recordset(messages) AS m(destination text, key text, body text, headers json);
-  PERFORM ${signalSql(OUTBOX_SIGNAL)};
+  SELECT * FROM json_to_recordset(messages) AS m(destination text, key text, body text, headers json)
+  WHERE body IS NOT NULL;
+  IF FOUND THEN PERFORM ${signalSql(OUTBOX_SIGNAL)}; END IF;
 END $$;
 
 REVOKE ALL ON FUNCTION millrace.end_jobs, millrace.end_jobs_of_execution,

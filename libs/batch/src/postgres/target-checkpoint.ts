@@ -1,0 +1,81 @@
+import { describeError, errorCode, MillraceError } from '@millrace/contracts';
+import pg from 'pg';
+import { createTable, findTable, tableSql } from './tables.js';
+
+const COLUMNS = 'lineage uuid PRIMARY KEY, epoch bigint NOT NULL, checkpoint text';
+
+/**
+ * A step's checkpoint, kept in the database that it writes to. The epoch is the id of the step
+ * execution that owns it, which every successor raises.
+ */
+export class TargetCheckpoint {
+  private constructor(
+    private readonly client: pg.Client,
+    private readonly table: string,
+    private readonly lineage: string,
+    private readonly epoch: number,
+    /** What the last commit of any predecessor stored. */
+    readonly found: string | null,
+  ) {}
+
+  static async claim(
+    client: pg.Client,
+    name: string,
+    lineage: string,
+    epoch: number,
+  ): Promise<TargetCheckpoint> {
+    const table = (await findTable(client, name))?.sql ?? (await create(client, name));
+    // A predecessor frozen in the middle of a COPY is not idle, so no timeout would free its locks.
+    await client.query(
+      `SELECT set_config('application_name', $1 || ' ' || $2::bigint, false),
+         (SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = current_user
+          AND substring(application_name FROM '^' || $1 || ' ([0-9]+)$')::bigint < $2)`,
+      [`millrace ${lineage}`, epoch],
+    );
+    const { rows } = await client.query<{ checkpoint: string | null }>(
+      `INSERT INTO ${table} AS c (lineage, epoch) VALUES ($1, $2)
+       ON CONFLICT (lineage) DO UPDATE SET epoch = $2 WHERE c.epoch < $2 RETURNING checkpoint`,
+      [lineage, epoch],
+    );
+    if (!rows[0]) throw superseded();
+    return new TargetCheckpoint(client, table, lineage, epoch, rows[0].checkpoint);
+  }
+
+  /** Stores a checkpoint, or divides by zero, and so undoes its transaction, after a takeover. */
+  saveSql(checkpoint: string): string {
+    const text = `E'${checkpoint.replace(/['\\]/g, '$&$&')}'`;
+    return `WITH owned AS (UPDATE ${this.table} SET checkpoint = ${text} WHERE ${this.own} RETURNING 1)
+            SELECT 1 / count(*) FROM owned`;
+  }
+
+  static explain(errorOfSave: Error): Error {
+    return errorCode(errorOfSave) === '22012' ? superseded() : errorOfSave;
+  }
+
+  async remove(): Promise<void> {
+    await this.client.query(`DELETE FROM ${this.table} WHERE ${this.own}`);
+  }
+
+  private get own(): string {
+    return `lineage = ${pg.escapeLiteral(this.lineage)} AND epoch = ${this.epoch}`;
+  }
+}
+
+async function create(client: pg.Client, name: string): Promise<string> {
+  const table = tableSql(name, true);
+  await createTable(client, table, COLUMNS).catch((cause: unknown) => {
+    throw new MillraceError('CHECKPOINT_TABLE', {
+      kind: 'forbidden',
+      message: `Cannot create the table for checkpoints in the target database: ${describeError(cause)}.`,
+      remedy: `Have its owner run CREATE TABLE ${table} (${COLUMNS}) and grant ALL on it to ${client.user}.`,
+    });
+  });
+  return table;
+}
+
+function superseded(): MillraceError {
+  return new MillraceError('JOB_EXECUTION_SUPERSEDED', {
+    kind: 'conflict',
+    message: 'A restart has taken over this step, so this process may write no more.',
+  });
+}

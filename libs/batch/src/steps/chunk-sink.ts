@@ -1,0 +1,179 @@
+import { type ExecutionContext, skipCount, type SkippedItem } from '@millrace/batch-store';
+import { describeError, MillraceError } from '@millrace/contracts';
+import { callAfterwards, callInOrder, callInReverse } from '../jobs/listeners.js';
+import { type Checkpoint, READER_POSITION, SCAN_OFFSET, WRITER_POSITION } from './checkpoints.js';
+import type { ChunkListener } from './chunk-options.js';
+import type { Chunk, Outcome } from './chunk-source.js';
+import { type Faults, Skip } from './faults.js';
+import { AFTER_CHUNK, BEFORE_CHUNK } from './item-events.js';
+import type { OpenWriter } from './items.js';
+import type { StepRun } from './step-run.js';
+
+/** A run of a chunk's outcomes that commit together. */
+export interface Transaction<Out> {
+  chunk: Chunk<Out>;
+  /** The index after its last outcome. */
+  end: number;
+  items: Out[];
+  skips: Skip[];
+  filterCount: number;
+  write: (checkpoint: () => string) => Promise<void>;
+}
+
+/** Writes chunks, and counts and records each commit. */
+export class ChunkSink<In, Out> {
+  constructor(
+    private readonly writer: OpenWriter<Out>,
+    private readonly listeners: ChunkListener<In, Out>[],
+    private readonly faults: Faults,
+    private readonly run: StepRun,
+    /** True if only the processor changes the context, so that the next chunk may already have. */
+    private readonly overlaps: boolean,
+  ) {}
+
+  stage(chunk: Chunk<Out>, start = 0, end = chunk.outcomes.length): Transaction<Out> {
+    const items: Out[] = [];
+    const skips: Skip[] = [];
+    for (let index = start; index < end; index++) {
+      const outcome = chunk.outcomes[index] as Outcome<Out>;
+      if (outcome instanceof Skip) skips.push(outcome);
+      else if (outcome !== null) items.push(outcome);
+    }
+    let write: Transaction<Out>['write'];
+    try {
+      write = this.writer.stage(items);
+    } catch (error) {
+      write = () => Promise.reject(error as Error);
+    }
+    return {
+      chunk,
+      end,
+      items,
+      skips,
+      filterCount: end - start - items.length - skips.length,
+      write,
+    };
+  }
+
+  /** Starts writing before it first awaits, so that the caller can go on to read the next chunk. */
+  async write(whole: Transaction<Out>): Promise<void> {
+    const { chunk } = whole;
+    this.run.counts.readCount += chunk.readCount;
+    if (chunk.failure) {
+      this.run.job.recorder.event('chunk', BEFORE_CHUNK);
+      await this.rolledBack(chunk.failure.error);
+      throw chunk.failure.error;
+    }
+    for (let attempt = 1; ; attempt++) {
+      const failure = await this.attempt(whole);
+      if (!failure) return;
+      if (await this.faults.mayRetry(failure.error, 'write', attempt)) continue;
+      this.requireSkippable(failure.error);
+      return this.scan(chunk, failure.error);
+    }
+  }
+
+  /** Finds the items to blame for a failed write, by writing each in a transaction of its own. */
+  private async scan(chunk: Chunk<Out>, cause: unknown): Promise<void> {
+    const { outcomes } = chunk;
+    const places = outcomes.flatMap((item, at) =>
+      item === null || item instanceof Skip ? [] : at,
+    );
+    if (places.length === 0) throw cause;
+    let start = 0;
+    for (const place of places) {
+      const end = place === places.at(-1) ? outcomes.length : place + 1;
+      const failure = await this.attempt(this.stage(chunk, start, end));
+      if (failure) {
+        this.requireSkippable(failure.error);
+        outcomes[place] = new Skip('write', failure.error, outcomes[place]);
+      } else start = end;
+    }
+    if (start === outcomes.length) return;
+    const failure = await this.attempt(this.stage(chunk, start));
+    if (failure) throw failure.error;
+  }
+
+  private requireSkippable(error: unknown): void {
+    if (this.writer.blamesItems?.(error) === false) throw error;
+    if (!this.faults.maySkip(error, 'write')) throw error;
+  }
+
+  /** Gives the writer's own error, which a retry or a scan may get past. Any other is thrown. */
+  private async attempt(transaction: Transaction<Out>): Promise<{ error: unknown } | undefined> {
+    const { items, skips } = transaction;
+    const { recorder } = this.run.job;
+    const listeners = items.length > 0 ? this.listeners : [];
+    recorder.event('chunk', BEFORE_CHUNK);
+    const excess = skips[this.faults.skipLimit - skipCount(this.run.counts)];
+    if (excess) {
+      await this.rolledBack(excess.error);
+      throw tooManySkips(this.faults.skipLimit, excess.error);
+    }
+    if (listeners.length > 0) await callInOrder(listeners, (l) => l.beforeWrite?.(items));
+    const checkpoint = this.checkpointAfter(transaction);
+    try {
+      await transaction.write(() => JSON.stringify(checkpoint));
+    } catch (error) {
+      await callAfterwards(listeners, (listener) => listener.onWriteError?.(error, items));
+      await this.rolledBack(error);
+      return { error };
+    }
+    await this.committed(transaction, checkpoint);
+    await callInReverse(listeners, (listener) => listener.afterWrite?.(items));
+    for (const skip of skips) {
+      await callInReverse(this.listeners, (l) => l.onSkip?.(skip as Skip & { item: In | Out }));
+    }
+    recorder.event('chunk', AFTER_CHUNK);
+    await callInReverse(this.listeners, (listener) => listener.afterChunk?.(this.run.scope));
+    return undefined;
+  }
+
+  private checkpointAfter(transaction: Transaction<Out>): Checkpoint {
+    const stepExecutionId = this.run.execution.id;
+    const counts = { ...this.run.counts };
+    counts.commitCount++;
+    counts.writeCount += transaction.items.length;
+    counts.filterCount += transaction.filterCount;
+    const skipped = transaction.skips.map(({ phase, text, error }): SkippedItem => {
+      counts[`${phase}SkipCount`]++;
+      const reason = describeError(error).slice(0, 2500);
+      return { stepExecutionId, ordinal: skipCount(counts), phase, item: text, reason };
+    });
+    return { stepExecutionId, counts, skipped, context: this.contextAfter(transaction) };
+  }
+
+  private contextAfter({ chunk, end }: Transaction<Out>): ExecutionContext {
+    const whole = end === chunk.outcomes.length;
+    return {
+      ...(this.overlaps ? chunk.context : this.run.snapshot()),
+      [READER_POSITION]: (whole ? chunk.to : chunk.from) ?? null,
+      [SCAN_OFFSET]: whole ? undefined : end,
+    };
+  }
+
+  private committed(transaction: Transaction<Out>, checkpoint: Checkpoint): Promise<void> {
+    const { recorder } = this.run.job;
+    const keptByWriter = this.writer.checkpoint !== undefined;
+    // A writer of the user's own may have changed the context as it wrote.
+    const context = this.overlaps ? checkpoint.context : this.contextAfter(transaction);
+    Object.assign(this.run.counts, checkpoint.counts);
+    this.run.record({ ...context, [WRITER_POSITION]: this.writer.position?.() });
+    recorder.skipped(checkpoint.skipped);
+    // The writer's next checkpoint will not hold these skips, so the store must have them first.
+    return keptByWriter && checkpoint.skipped.length === 0 ? recorder.saveSoon() : recorder.save();
+  }
+
+  private rolledBack(error: unknown): Promise<void> {
+    this.run.counts.rollbackCount++;
+    return callAfterwards(this.listeners, (l) => l.onChunkError?.(error, this.run.scope));
+  }
+}
+
+function tooManySkips(limit: number, cause: unknown): MillraceError {
+  return new MillraceError('SKIP_LIMIT_EXCEEDED', {
+    kind: 'unprocessable',
+    message: `The skip limit of ${limit} is used up. ${describeError(cause)}`,
+    cause,
+  });
+}
