@@ -7,6 +7,8 @@ import { invalidGraph } from './task-graph.js';
 /** A graph's node with its links resolved. "Plain" links are those without a transition. */
 export interface Vertex {
   id: string;
+  /** The node's label or name, for messages. */
+  title: string;
   /** A `terminal` is a transition's `$END` or `$FAIL`, which leads nowhere. */
   role: 'app' | 'sync' | 'terminal';
   /** For a `sync`, the label is that of the split which it opens. */
@@ -74,8 +76,8 @@ export function meetingPoint(vertices: Vertex[]): Vertex | undefined {
   return meeting;
 }
 
-export function describe({ id, app }: Vertex): string {
-  return `${quoted(stepLabel(app))} (id ${quoted(id)})`;
+export function describe({ id, title }: Vertex): string {
+  return `${quoted(title)} (id ${quoted(id)})`;
 }
 
 function linkedVertices({ nodes, links }: CheckedGraph): Vertex[] {
@@ -112,7 +114,8 @@ function unlinkedVertex({ id, name, properties, metadata }: CheckedGraph['nodes'
   const label = (isSync ? metadata?.splitLabel : metadata?.label) ?? null;
   const app = { label, name, args: Object.fromEntries(properties ?? []) };
   const links = { next: [], previous: [], transitions: [], referrers: [] };
-  return { id, role: isSync ? 'sync' : 'app', app, ...links, rank: 0, funnel: undefined };
+  const role = isSync ? 'sync' : 'app';
+  return { id, title: stepLabel(app), role, app, ...links, rank: 0, funnel: undefined };
 }
 
 function linkPlainly(from: Vertex, to: Vertex): void {

@@ -34,14 +34,18 @@ export class Outline {
     // The loop also visits the vertices that it places.
     for (const vertex of this.places.keys()) {
       for (const { to } of vertex.transitions) {
-        if (to.role !== 'terminal' && !this.places.has(to)) asides.push(this.aside(to));
+        for (let next = to; next.role !== 'terminal' && !this.places.has(next);) {
+          const aside = this.aside(next);
+          asides.push(aside);
+          next = aside.follower;
+        }
       }
     }
     for (const aside of asides) this.attach(aside);
     this.checkNothingIsLeft();
   }
 
-  /** Follows plain links up to `stop`, or without one up to a vertex that has its place. */
+  /** Follows plain links up to `stop`, or without one up to a vertex of another sequence. */
   private strand(from: Vertex[], stop: Vertex | undefined, depth: number): Strand {
     if (depth > taskLimits.depth) {
       const message = `Splits may be nested at most ${taskLimits.depth} deep.`;
@@ -52,7 +56,9 @@ export class Outline {
       const vertex = meetingPoint(heads) ?? this.network.end;
       if (heads.length > 1) strand.items.push(this.branches(heads, vertex, depth));
       const taken = vertex === this.network.end || this.places.has(vertex);
-      if (stop ? vertex === stop : taken) {
+      // A sequence's own link into a vertex is listed before those that come back from aside.
+      const foreign = vertex.previous.slice(0, 1).some((first) => !this.places.has(first));
+      if (stop ? vertex === stop : taken || foreign) {
         strand.follower = vertex;
         return strand;
       }

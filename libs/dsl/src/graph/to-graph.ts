@@ -6,7 +6,7 @@ import {
   type TaskApp,
   type TaskDefinition,
 } from '../task/definition.js';
-import { appendTo } from '../traversal.js';
+import { appendTo, reachable } from '../traversal.js';
 import type { GraphNode, TaskGraph } from './task-graph.js';
 
 /** A node's id, or a secondary sequence that is drawn later, which still needs its link onward. */
@@ -20,6 +20,9 @@ export function toGraph(definition: TaskDefinition): TaskGraph {
 class Drawing {
   private readonly graph: TaskGraph = { nodes: [], links: [] };
   private readonly referenced = new Set<string>();
+  private readonly referencesIn = new Map<Sequence, string[]>();
+  private readonly targetsIn = new Map<Sequence, TaskApp[]>();
+  /** What a reference to the label brings into the drawing. */
   private readonly sequenceOfLabel = new Map<string, Sequence>();
   private readonly nodeOfLabel = new Map<string, string>();
   private readonly waiting = new Map<string, { from: string; condition: string }[]>();
@@ -29,6 +32,18 @@ class Drawing {
 
   constructor(private readonly sequences: Sequence[]) {
     for (const sequence of sequences) this.index(sequence, sequence);
+    const drawn = reachable(sequences.slice(0, 1), (sequence) =>
+      (this.referencesIn.get(sequence) ?? []).flatMap((label) => {
+        const target = this.sequenceOfLabel.get(label);
+        return target ? [target] : [];
+      }),
+    );
+    // A transition's own app runs alone, so a reference to it does not bring its sequence along.
+    for (const sequence of sequences.filter((each) => !drawn.has(each))) {
+      for (const app of this.targetsIn.get(sequence) ?? []) {
+        if (app.label) this.sequenceOfLabel.set(app.label, [{ kind: 'app', app, transitions: [] }]);
+      }
+    }
   }
 
   draw(): TaskGraph {
@@ -55,8 +70,12 @@ class Drawing {
       }
       define(element.app);
       for (const { target } of element.transitions) {
-        if (target.kind === 'app') define(target.app);
-        else this.referenced.add(target.label);
+        if (target.kind === 'app') {
+          appendTo(this.targetsIn, outermost, target.app);
+        } else {
+          appendTo(this.referencesIn, outermost, target.label);
+          this.referenced.add(target.label);
+        }
       }
     }
   }
