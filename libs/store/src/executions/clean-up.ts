@@ -1,3 +1,4 @@
+import { removeJobsOfTasks } from '@millrace/batch-store';
 import type { Database } from '../database.js';
 import { prepared, type Queryable, rowsOf } from '../queries.js';
 import { signalSql } from '../signals.js';
@@ -35,6 +36,7 @@ export function cleanUpExecutions(
   return database.transaction(async (tx) => {
     const [, family] = await Promise.all([lockExecutions(tx), finishedFamilies(tx, rootIds)]);
     const ids = family.map(({ id }) => id);
+    if (depth === 'data') await removeJobsOfTasks(tx, ids);
     await (depth === 'data' ? remove : markCleanedUp)(tx, ids);
     await signal(tx);
     return ids.length;

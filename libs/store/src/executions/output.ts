@@ -18,7 +18,7 @@ export interface StoredOutput extends OutputPosition {
 const append = prepared(`
   WITH added AS (
     INSERT INTO millrace.output_chunk SELECT id, $2, $3, $4 FROM millrace.execution WHERE id = $1
-    ON CONFLICT (execution_id, attempt, start_offset) DO UPDATE SET bytes = excluded.bytes
+    ON CONFLICT DO NOTHING
   ), dropped AS (
     DELETE FROM millrace.output_chunk
     WHERE execution_id = $1 AND attempt = $2 AND start_offset >= $5::bigint / 2

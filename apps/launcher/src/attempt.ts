@@ -1,0 +1,124 @@
+import { describeError, isFinal } from '@millrace/contracts';
+import { type ExecutionEvent, transitionOf } from '@millrace/launch';
+import type { AttemptId, Platform, RunningTask, TaskExit } from '@millrace/platforms';
+import type { Log } from '@millrace/service';
+import { type Database, type Progress, storedOutputEnd, type Transition } from '@millrace/store';
+import type { ProcessExecution, TaskSpecs } from './invocation/task-specs.js';
+import type { OutputShipper } from './output-shipper.js';
+import { persistently } from './persistently.js';
+
+export interface AttemptContext {
+  launcherId: string;
+  platform: Platform;
+  specs: TaskSpecs;
+  output: OutputShipper;
+  database: Database;
+  log: Log;
+  closing: AbortSignal;
+  /** The attempt has seen something that the store does not know yet. */
+  onNews(attempt: Attempt): void;
+}
+
+/** One attempt in this launcher's care, from its claim until its result is in the store. */
+export class Attempt {
+  private readonly id: AttemptId;
+  private readonly stopping = new AbortController();
+  private task: RunningTask | undefined;
+  private startedAt: Date | null = null;
+  private exit: TaskExit | undefined;
+  private released = false;
+
+  /** `adopted` means that an earlier process, or a turn whose reply was lost, made the claim. */
+  constructor(
+    public execution: ProcessExecution,
+    private readonly context: AttemptContext,
+    adopted: boolean,
+  ) {
+    this.id = { executionId: execution.id, attempt: execution.attempt };
+    if (execution.stopRequested) this.stop();
+    this.run(adopted).catch((error: unknown) => {
+      if (!context.closing.aborted) context.log(`Lost track of execution ${execution.id}: ${describeError(error)}`);
+    });
+  }
+
+  get hasEnded(): boolean {
+    return this.exit !== undefined;
+  }
+
+  stop(): void {
+    this.stopping.abort();
+    this.task?.stop();
+  }
+
+  /** From what the store last said to what has been seen here. */
+  transition(): Transition | undefined {
+    const { attempt } = this.id;
+    const events: ExecutionEvent[] = [];
+    if (this.startedAt) events.push({ type: 'started', attempt, at: this.startedAt });
+    if (this.exit) events.push({ type: 'exited', attempt, exit: this.exit });
+    return transitionOf(this.execution, events);
+  }
+
+  /** Takes in what the store now says. Returns false once this launcher owes it nothing more. */
+  update(stored: Progress | undefined): boolean {
+    const isOurs = stored?.attempt === this.id.attempt && stored.launcherId === this.context.launcherId;
+    if (isOurs && (!isFinal(stored.state) || stored.state === 'lost')) {
+      this.execution = { ...this.execution, ...stored };
+      if (stored.stopRequested) this.stop();
+      return true;
+    }
+    this.released = true;
+    if (this.exit) this.task?.forget();
+    // Its row was removed while it was lost. Nobody could see or stop it any more.
+    else this.stop();
+    return false;
+  }
+
+  private async run(adopted: boolean): Promise<void> {
+    const { context } = this;
+    const found = (adopted ? await this.adopt() : undefined) ?? (await this.start());
+    if ('outcome' in found) return this.end(found);
+
+    this.task = found;
+    if (this.stopping.signal.aborted) found.stop();
+    this.startedAt = found.startedAt;
+    if (found.startedAt) context.onNews(this);
+    const { executionId, attempt } = this.id;
+    const offset = adopted ? await this.insist('read the store', () => storedOutputEnd(context.database.pool, executionId, attempt)) : 0;
+    // The output is stored before the result, so a final state means a whole log.
+    await context.output.ship(found, this.id, offset, context.closing);
+    this.end(await found.exited);
+  }
+
+  private async adopt(): Promise<RunningTask | TaskExit | undefined> {
+    const { claimedAt, startedAt } = this.execution;
+    const task = await this.insist('adopt a task', () => this.context.platform.attach(this.id, claimedAt ?? new Date(0)));
+    if (task !== 'never-started') return task;
+    if (!startedAt) return undefined;
+    return { outcome: 'unknown', at: new Date(), reason: "The task started, but the launcher's record of it is gone." };
+  }
+
+  private async start(): Promise<RunningTask | TaskExit> {
+    const { specs, platform } = this.context;
+    const { signal } = this.stopping;
+    let spec;
+    try {
+      spec = await specs.of(this.execution, signal);
+      signal.throwIfAborted();
+    } catch (error) {
+      return { outcome: 'not-started', at: new Date(), reason: describeError(error).replaceAll('\n', ' ') };
+    }
+    return this.insist('start a task', () => platform.start(spec));
+  }
+
+  private end(exit: TaskExit): void {
+    this.exit = exit;
+    if (this.released) this.task?.forget();
+    else this.context.onNews(this);
+  }
+
+  private insist<T>(purpose: string, step: () => Promise<T>): Promise<T> {
+    const { log, closing } = this.context;
+    return persistently(step, { purpose, log, closing });
+  }
+}

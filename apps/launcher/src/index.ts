@@ -1,0 +1,20 @@
+import { Launches, Planner } from '@millrace/launch';
+import { Resources } from '@millrace/service';
+import { Module } from '@nestjs/common';
+import { TaskSpecs } from './invocation/task-specs.js';
+import { LaunchRequestsController } from './launch-requests.controller.js';
+import { LauncherHome } from './launcher-home.js';
+import { Launcher } from './launcher.js';
+import { OutputShipper } from './output-shipper.js';
+
+export { launcherDirectories, stopTasksIn } from './launcher-home.js';
+export { Launcher };
+
+@Module({
+  controllers: [LaunchRequestsController],
+  providers: [
+    Launcher, Launches, OutputShipper, Planner, TaskSpecs,
+    { provide: LauncherHome, inject: [Resources], useFactory: LauncherHome.open },
+  ],
+})
+export class LauncherModule {}

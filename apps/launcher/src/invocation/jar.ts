@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { ProcessPlan } from '@millrace/contracts';
+import { relaxed, relaxedValue } from '@millrace/launch';
+
+const BATCH_PREFIX = { 2: 'BATCH_', 3: 'BOOT3_BATCH_', 4: 'BOOT4_BATCH_' };
+const EXECUTION_ID = '--spring.cloud.task.executionid=';
+
+export interface JarLaunch {
+  executionId: number;
+  parentId: number | null;
+  taskName: string;
+  plan: ProcessPlan;
+  path: string;
+  properties: Record<string, string>;
+  databaseUrl: string;
+}
+
+/** What SCDF gives a Spring Cloud Task jar, so that it records itself in our store. */
+export function jarInvocation(launch: JarLaunch): { command: string; args: string[]; env: Record<string, string> } {
+  const { plan, properties } = launch;
+  const bootVersion = plan.app.bootVersion ?? '2';
+  const deployer = (key: string): string | undefined => relaxedValue(plan.deployerProperties, key);
+  const javaHome = deployer(`local.javaHomePath.${bootVersion}`);
+  const options = (deployer('local.javaOpts')?.match(/(?:[^\s"]|"[^"]*")+/g) ?? []).map((option) => option.replaceAll('"', ''));
+  const memory = deployer('memory');
+  if (memory && !options.some((option) => option.startsWith('-Xmx'))) options.push(`-Xmx${heapSize(memory)}`);
+
+  const given = new Set(Object.keys(properties).map(relaxed));
+  const defaults = {
+    'server.port': '0',
+    'management.metrics.tags.application': `${launch.taskName}-${launch.executionId}`,
+    'management.metrics.tags.service': 'task-application',
+    // Left alone, a jar whose job failed exits with 0.
+    'spring.cloud.task.batch.fail-on-job-failure': 'true',
+    // Unrelated jobs that start together fail at the default, SERIALIZABLE.
+    'spring.batch.jdbc.isolation-level-for-create': 'read_committed',
+    // A task with a database of its own keeps its own login too.
+    ...(given.has('spring.datasource.url') ? {} : dataSource(launch.databaseUrl)),
+  };
+  const all = {
+    ...Object.fromEntries(Object.entries(defaults).filter(([key]) => !given.has(relaxed(key)))),
+    ...properties,
+    'spring.cloud.task.name': launch.taskName,
+    'spring.cloud.task.initialize-enabled': 'false',
+    'spring.cloud.task.tablePrefix': 'TASK_',
+    'spring.batch.jdbc.table-prefix': BATCH_PREFIX[bootVersion],
+    'spring.cloud.deployer.bootVersion': bootVersion,
+    // Millrace publishes the task's events, and each should appear once.
+    'spring.cloud.task.events.enabled': 'false',
+    ...(launch.parentId === null ? {} : { 'spring.cloud.task.parent-execution-id': String(launch.parentId) }),
+  };
+  return {
+    command: deployer('local.javaCmd') ?? (javaHome ? join(javaHome, 'bin/java') : 'java'),
+    args: [...options, '-jar', launch.path, ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)), EXECUTION_ID + launch.executionId],
+    env: { SPRING_APPLICATION_JSON: JSON.stringify(all) },
+  };
+}
+
+/** A bare number is mebibytes to SCDF and bytes to Java. */
+function heapSize(memory: string): string {
+  return /^\d+$/.test(memory) ? `${memory}m` : memory.replace(/i?b?$/i, '');
+}
+
+function dataSource(databaseUrl: string): Record<string, string> {
+  const { host, pathname, search, username, password } = new URL(databaseUrl);
+  return {
+    'spring.datasource.url': `jdbc:postgresql://${host}${pathname}${search}`,
+    'spring.datasource.driverClassName': 'org.postgresql.Driver',
+    'spring.datasource.username': decodeURIComponent(username),
+    'spring.datasource.password': decodeURIComponent(password),
+  };
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { LocalPlatform, type Platform, stopLocalTasks } from '@millrace/platforms';
+import { lockDirectory } from '@millrace/processes';
+import { Loop, type Resources } from '@millrace/service';
+import { CHECKS_PER_LEASE } from '@millrace/launch';
+import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
+
+const TIDY_MS = 600_000;
+
+/** A launcher's folder, and what goes with it across restarts: its identity, lease and local tasks. */
+export class LauncherHome {
+  private readonly lease: Loop;
+  private readonly tidying: Loop;
+
+  private constructor(
+    readonly id: string,
+    readonly platform: Platform,
+    private readonly resources: Resources,
+    private readonly unlock: () => void,
+  ) {
+    const { log, settings, database } = resources;
+    this.lease = new Loop({ purpose: 'renew the lease', log, sweepMs: settings.launcherLease / CHECKS_PER_LEASE }, () => this.renewLease());
+    this.lease.wake();
+    this.tidying = new Loop({ purpose: 'remove working directories', log, sweepMs: TIDY_MS }, async () =>
+      platform.removeLeftovers(await findCleanedUp(database.pool, await platform.leftovers())),
+    );
+    this.tidying.wakeOn(database.signals.on(ExecutionSignal.cleanUp));
+    this.tidying.wake();
+  }
+
+  static async open(resources: Resources): Promise<LauncherHome> {
+    const { settings, installation, programsDirectory } = resources;
+    // Execution ids start again in another database, so each has a folder of its own.
+    const directory = join(settings.dataDir, 'launcher', installation.id);
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    const unlock = lockDirectory(directory);
+    const platform = await LocalPlatform.open({
+      directory: join(directory, 'local'),
+      supervisorScript: join(programsDirectory, 'supervisor.js'),
+    });
+    const home = new LauncherHome(lastingId(directory), platform, resources, unlock);
+    // Before any claim: an execution whose launcher has no lease could never be found lost.
+    await home.renewLease();
+    return home;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.lease.stop(), this.tidying.stop()]);
+    await this.platform.close();
+    this.unlock();
+  }
+
+  private renewLease(): Promise<void> {
+    const { database, settings } = this.resources;
+    return renewLease(database.pool, { id: this.id, host: hostname(), leaseMs: settings.launcherLease });
+  }
+}
+
+function lastingId(directory: string): string {
+  const file = join(directory, 'id');
+  if (!existsSync(file)) {
+    writeFileSync(`${file}.new`, randomUUID(), { flush: true });
+    renameSync(`${file}.new`, file);
+  }
+  return readFileSync(file, 'utf8');
+}
+
+/** The folders of the launchers that have run in a data directory. */
+export function launcherDirectories(dataDir: string): string[] {
+  const root = join(dataDir, 'launcher');
+  return existsSync(root) ? readdirSync(root).map((name) => join(root, name)) : [];
+}
+
+/** Stops the local tasks of a data directory, and returns how many there were. */
+export async function stopTasksIn(dataDir: string): Promise<number> {
+  const counts = await Promise.all(launcherDirectories(dataDir).map((directory) => stopLocalTasks(join(directory, 'local'))));
+  return counts.reduce((sum, count) => sum + count, 0);
+}

@@ -1,0 +1,12 @@
+export * from './advance.js';
+export type { Caller } from './caller.js';
+export * from './define-task.js';
+export * from './errors.js';
+export * from './launches.js';
+export * from './lease-watch.js';
+export * from './new-execution.js';
+export * from './placeholders.js';
+export { routedArgument } from './plan-process.js';
+export * from './planner.js';
+export { addressedTo, checkPropertyKeys, relaxed, relaxedValue } from './properties.js';
+export * from './stop.js';

@@ -1,0 +1,76 @@
+import { type Plan, PLATFORM_NAME_PROPERTY } from '@millrace/contracts';
+import { parseTask } from '@millrace/dsl';
+import { Resources } from '@millrace/service';
+import type { PlatformSettings } from '@millrace/settings';
+import { findLatestLaunch, type LaunchableDefinition, type NewExecution } from '@millrace/store';
+import { Injectable } from '@nestjs/common';
+import { checkLaunchOnly } from './caller.js';
+import { invalidLaunch } from './errors.js';
+import { type LaunchOrder, newExecution } from './new-execution.js';
+import { planProcess } from './plan-process.js';
+import { checkPropertyKeys, type Layer } from './properties.js';
+
+export interface Planned {
+  execution: NewExecution;
+  warnings: string[];
+}
+
+/** Resolves a launch into a plan. It changes nothing, so it also serves to check one in advance. */
+@Injectable()
+export class Planner {
+  constructor(private readonly resources: Resources) {}
+
+  async plan(order: LaunchOrder, definition: LaunchableDefinition): Promise<Planned> {
+    const { settings, artifacts } = this.resources;
+    const own = order.request.deploymentProps ?? {};
+    checkPropertyKeys(own);
+    checkLaunchOnly(order.caller, own);
+    const carried = settings.carryOverProperties ? await this.lastProperties(definition.name) : {};
+    const launchProperties = { ...carried, ...own };
+    const platformName = { ...definition.properties, ...launchProperties }[PLATFORM_NAME_PROPERTY];
+    const platform = this.platform(platformName);
+    const warnings = platformName && platformName !== platform.name ? [`There is no platform "${platformName}", so the only one was used.`] : [];
+
+    const args = order.request.args ?? [];
+    const { placeholders, env } = order;
+    const common = { revision: definition.revision, args, launchProperties, placeholders, env };
+    const planned = (plan: Plan): Planned => ({ execution: newExecution(order, plan, platform), warnings });
+    const app = definition.appName === null ? undefined : parseTask(definition.name, definition.dsl).apps[0];
+    if (!app) return planned({ ...common, kind: 'graph', dsl: definition.dsl, savedProperties: definition.properties });
+
+    const layers: Layer[] = [
+      { source: 'saved', properties: definition.properties },
+      { source: 'carried-over', properties: carried },
+      { source: 'launch', properties: own },
+    ];
+    const { process, unused } = await planProcess(
+      {
+        taskName: definition.name,
+        app,
+        appVersions: definition.appVersions,
+        args,
+        layers,
+        commonProperties: settings.commonProperties,
+        platformProperties: platform.deployerProperties,
+      },
+      artifacts,
+    );
+    warnings.push(...unused.map((key) => `The property ${key} was not used: this task's app is "${app.label ?? app.name}".`));
+    return planned({ ...common, ...process });
+  }
+
+  /** As in SCDF, the name does not matter where there is only one platform. */
+  platform(name: string | null | undefined): PlatformSettings {
+    const { platforms } = this.resources.settings;
+    const found = platforms.length === 1 ? platforms[0] : platforms.find((each) => each.name === (name || 'default'));
+    if (found) return found;
+    throw invalidLaunch(
+      `No Launcher found for the platform named '${name || 'default'}'.`,
+      `Choose one with --platformName: ${platforms.map((each) => each.name).join(', ')}.`,
+    );
+  }
+
+  private async lastProperties(name: string): Promise<Record<string, string>> {
+    return (await findLatestLaunch(this.resources.database.pool, name))?.plan?.launchProperties ?? {};
+  }
+}
