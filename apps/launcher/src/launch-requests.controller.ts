@@ -19,6 +19,7 @@ export class LaunchRequestsController {
     await this.launches.launch({
       request: {
         ...request,
+        whenFull: 'queue',
         // The message's own identity makes a redelivery harmless when the sender gave no key.
         idempotencyKey: request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
       },

@@ -108,3 +108,10 @@ export interface TaskEvent extends Omit<
   taskId: string | null;
   correlationId: string | null;
 }
+
+export interface PlatformResource {
+  name: string;
+  type: string;
+  description: string;
+  options: unknown[];
+}

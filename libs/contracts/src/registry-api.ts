@@ -45,11 +45,11 @@ interface By {
 export interface RegistryApi {
   'list-apps'(request: AppFilter & PageRequest): Page<AppResource>;
   'describe-app'(request: AppId & { exhaustive: boolean }): DetailedAppResource;
-  'register-app'(request: AppRegistration & By): null;
+  'register-app'(request: AppRegistration & By): void;
   'import-apps'(request: { uri?: string; apps?: string; force: boolean } & By): AppResource[];
-  'make-default'(request: Required<AppId> & By): null;
-  'unregister-app'(request: AppId & By): null;
-  'unregister-all'(request: By): null;
+  'make-default'(request: Required<AppId> & By): void;
+  'unregister-app'(request: AppId & By): void;
+  'unregister-all'(request: By): void;
   'list-definitions'(request: DefinitionFilter & PageRequest): Page<DefinitionSummary>;
   'get-definition'(request: { name: string }): DefinitionSummary;
   'create-definition'(request: DefinitionChange & { definition: string } & By): DefinitionSummary;

@@ -50,9 +50,9 @@ export function parseWith<Schema extends z.ZodType>(
   });
 }
 
-export function parseLaunchRequest(input: unknown): LaunchRequest {
+export function parseLaunchRequest(input: unknown, subject = 'The launch request'): LaunchRequest {
   return parseWith(LaunchRequestSchema, input, {
-    subject: 'The launch request',
+    subject,
     remedy: `Send an object such as {"name":"my-task"}. Its fields are ${Object.keys(LaunchRequestSchema.shape).join(', ')}.`,
   });
 }

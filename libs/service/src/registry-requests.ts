@@ -11,7 +11,8 @@ const TIMEOUT_MS = 120_000;
  * Whoever may publish launch requests can often publish anywhere on the broker, and registering an
  * app is the right to run anything. So requests are signed with a key that only the store holds.
  */
-export interface SignedRequest {
+export interface SignedRequest<Operation extends keyof RegistryApi> {
+  operation: Operation;
   request: string;
   expires: number;
   signature: string;
@@ -34,14 +35,13 @@ export class RegistryClient {
     const request = JSON.stringify(payload);
     const expires = Date.now() + TIMEOUT_MS;
     const signature = sign(this.key, `${operation} ${expires} ${request}`);
-    return this.client.request(`registry.${operation}`, { request, expires, signature });
+    return this.client.request('registry.ask', { operation, request, expires, signature });
   }
 }
 
 export function openRequest<Operation extends keyof RegistryApi>(
   key: string,
-  operation: Operation,
-  { request, expires, signature }: SignedRequest,
+  { operation, request, expires, signature }: SignedRequest<Operation>,
 ): RegistryRequest<Operation> {
   const isOurs = sameSecret(String(signature), sign(key, `${operation} ${expires} ${request}`));
   if (isOurs && expires > Date.now()) return JSON.parse(request) as RegistryRequest<Operation>;

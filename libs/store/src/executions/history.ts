@@ -60,6 +60,7 @@ export function readLatestExecutions(db: Queryable, names: string[]): Promise<Ex
 
 export interface ExecutionFilter {
   name?: string;
+  names?: string[];
   states?: readonly ExecutionState[];
   /** Bounds on the start time, or on the creation time of one that has not started. */
   from?: Date;
@@ -90,6 +91,7 @@ const SORTABLE = {
 export function matching(filter: ExecutionFilter): Conditions {
   return new Conditions()
     .and('name = ?', filter.name)
+    .and('name = ANY(?)', filter.names)
     .and('state = ANY(?)', filter.states)
     .and(`${TIME} >= ?`, filter.from)
     .and(`${TIME} <= ?`, filter.to)

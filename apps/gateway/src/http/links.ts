@@ -1,0 +1,49 @@
+import type { HalPage, Links, Page, PageRequest } from '@millrace/contracts';
+import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+
+/** Builds a reply's links. SCDF's client follows them as given, so they use the caller's own host name. */
+export class Hal {
+  private readonly origin: string;
+
+  constructor(private readonly request: FastifyRequest) {
+    this.origin = `${request.protocol}://${request.host}`;
+  }
+
+  links(paths: Record<string, string>): Links {
+    const links = Object.entries(paths).map(([rel, path]) => [rel, { href: this.origin + path, ...(path.includes('{') && { templated: true }) }]);
+    return Object.fromEntries(links) as Links;
+  }
+
+  withSelf<Item extends object>(item: Item, ...segments: (string | number)[]): Item & { _links: Links } {
+    return { ...item, _links: this.links({ self: `/${segments.map(encodeURIComponent).join('/')}` }) };
+  }
+
+  page<Item, Shown>(key: string, { items, total }: Page<Item>, { page, size }: Omit<PageRequest, 'sort'>, show: (item: Item) => Shown): HalPage<Shown> {
+    const totalPages = Math.ceil(total / size);
+    const url = new URL(this.origin + this.request.url);
+    const at = (number: number): string => {
+      url.searchParams.set('page', String(number));
+      url.searchParams.set('size', String(size));
+      return url.pathname + url.search;
+    };
+    return {
+      ...(items.length > 0 && { _embedded: { [key]: items.map(show) } }),
+      _links: this.links({
+        ...(totalPages > 1 && { first: at(0) }),
+        ...(page > 0 && { prev: at(page - 1) }),
+        self: at(page),
+        ...(page + 1 < totalPages && { next: at(page + 1) }),
+        ...(totalPages > 1 && { last: at(totalPages - 1) }),
+      }),
+      page: { size, totalElements: total, totalPages, number: page },
+    };
+  }
+
+  /** One page that holds everything. */
+  whole<Item, Shown>(key: string, items: Item[], show: (item: Item) => Shown): HalPage<Shown> {
+    return this.page(key, { items, total: items.length }, { page: 0, size: Math.max(items.length, 20) }, show);
+  }
+}
+
+export const Linker = createParamDecorator((_: unknown, context: ExecutionContext) => new Hal(context.switchToHttp().getRequest()));

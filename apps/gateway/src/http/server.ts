@@ -1,0 +1,43 @@
+import { parse as parseForm } from 'node:querystring';
+import { describeError, MillraceError } from '@millrace/contracts';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+
+export const LARGEST_BODY = 16 * 2 ** 20;
+
+/** Fastify, reading requests as leniently as Spring does. Create the app with `bodyParser: false`. */
+export function httpAdapter(): FastifyAdapter {
+  const adapter = new FastifyAdapter({
+    bodyLimit: LARGEST_BODY,
+    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16_384 },
+  });
+  const fastify = adapter.getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, async (request: { headers: Record<string, unknown> }, body: Buffer) =>
+    parseBody(String(request.headers['content-type']), body),
+  );
+  fastify.addHook('onSend', (request, reply, payload, done) => {
+    void reply.header('X-Content-Type-Options', 'nosniff');
+    const wantsHal = request.headers.accept?.startsWith('application/hal+json');
+    if (wantsHal && String(reply.getHeader('Content-Type')).startsWith('application/json')) void reply.type('application/hal+json');
+    done(null, payload);
+  });
+  return adapter;
+}
+
+function parseBody(contentType: string, body: Buffer): unknown {
+  if (body.length === 0) return undefined;
+  const isForm = /^application\/x-www-form-urlencoded/i.test(contentType);
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(body);
+    if (/^[^;]*json/i.test(contentType)) return JSON.parse(text);
+    if (!isForm) throw new Error(`its Content-Type is ${contentType}`);
+    if (/^\s*[{[]/.test(text)) throw new Error('it looks like JSON, but is labelled as a form');
+    return parseForm(text);
+  } catch (cause) {
+    throw new MillraceError('HTTP_MESSAGE_NOT_READABLE', {
+      kind: 'invalid',
+      message: `The request's body cannot be read: ${describeError(cause)}.`,
+      remedy: 'Send well-formed JSON in UTF-8 with Content-Type: application/json, or a form.',
+    });
+  }
+}
