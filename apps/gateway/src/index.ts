@@ -15,6 +15,7 @@ import { PlatformsController } from './executions/platforms.controller.js';
 import { ExecutionWatch } from './executions/watch.js';
 import { ErrorFilter } from './http/errors.js';
 
+export { ExecutionWatch };
 export { httpAdapter } from './http/server.js';
 
 @Module({

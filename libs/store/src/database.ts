@@ -76,6 +76,18 @@ export class Database {
     return new Session(connection(this.url), onConnect);
   }
 
+  isReachable(): Promise<boolean> {
+    return this.pool.query('SELECT').then(() => true, () => false);
+  }
+
+  /** Whether another process is connected to the server. A server that is away has none. */
+  hasOtherClients(): Promise<boolean> {
+    const others = this.pool.query(`
+      SELECT FROM pg_stat_activity
+      WHERE backend_type = 'client backend' AND application_name <> current_setting('application_name')`);
+    return others.then(({ rows }) => rows.length > 0, () => false);
+  }
+
   async close(): Promise<void> {
     await this.signals.close();
     await this.orm.destroy();

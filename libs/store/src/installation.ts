@@ -69,12 +69,12 @@ async function grantTaskAccess(tx: Queryable, role: string): Promise<void> {
   if (grants.length > 0) await tx.query(grants.map(({ statement }) => statement).join(';'));
 }
 
-/** Whether programs other than this one's services are connected to the database server. */
-export async function hasOtherClients(db: Queryable): Promise<boolean> {
-  const clients = await rowsOf(
-    db,
-    `SELECT FROM pg_stat_activity WHERE backend_type = 'client backend'
-       AND application_name <> current_setting('application_name')`,
-  );
-  return clients.length > 0;
+/** Makes the database `scratch` for the tasks' role to load into, and returns that role's URL for it. */
+export async function openScratchDatabase({ pool }: Database, taskDatabaseUrl: string): Promise<string> {
+  const url = new URL(taskDatabaseUrl);
+  url.pathname = 'scratch';
+  if ((await rowsOf(pool, `SELECT FROM pg_database WHERE datname = 'scratch'`)).length === 0) {
+    await pool.query(`CREATE DATABASE scratch OWNER ${pg.escapeIdentifier(decodeURIComponent(url.username))}`);
+  }
+  return url.href;
 }

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { Resources } from '@millrace/service';
 import { ExecutionSignal } from '@millrace/store';
-import { type BeforeApplicationShutdown, Injectable } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 
 /** Looks again this often in case a change sent no signal, as an external program's does not. */
 const RECHECK_MS = 5000;
@@ -20,7 +20,7 @@ export interface Watching<T> {
 
 /** Lets a request wait for news of an execution. */
 @Injectable()
-export class ExecutionWatch implements BeforeApplicationShutdown {
+export class ExecutionWatch {
   private readonly news = new EventEmitter().setMaxListeners(0);
   private closing = false;
 
@@ -59,7 +59,8 @@ export class ExecutionWatch implements BeforeApplicationShutdown {
     }
   }
 
-  beforeApplicationShutdown(): void {
+  /** Answers those who wait with what there is, so that the gateway can drain. */
+  endWaits(): void {
     this.closing = true;
     this.wakeAll();
   }

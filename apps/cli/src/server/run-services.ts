@@ -1,0 +1,70 @@
+import 'reflect-metadata';
+import { BrokerServer } from '@millrace/broker';
+import { describeError } from '@millrace/contracts';
+import { ExecutionWatch, GatewayModule, httpAdapter } from '@millrace/gateway';
+import { LeaseWatch } from '@millrace/launch';
+import { Launcher, LauncherModule } from '@millrace/launcher';
+import { RegistryModule } from '@millrace/registry';
+import { OutboxRelay, type Resources, withResources } from '@millrace/service';
+import { type LoggerService, Module, type Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FrontDoor } from './front-door.js';
+import type { ServiceName } from './service-names.js';
+
+const MODULES: Record<ServiceName, Type> = {
+  gateway: GatewayModule,
+  registry: RegistryModule,
+  launcher: LauncherModule,
+};
+
+@Module({})
+class MillraceModule {}
+
+export interface RunningServices {
+  /** Finishes what is under way and takes nothing new. Returns how many local tasks are still running. */
+  drain(): Promise<number>;
+}
+
+/** Runs some services in this process. One or all, it is the same code. */
+export async function runServices(names: readonly ServiceName[], resources: Resources, door: FrontDoor | undefined): Promise<RunningServices> {
+  const { database, broker } = resources;
+  const adapter = httpAdapter();
+  const app = await NestFactory.create<NestFastifyApplication>(
+    { module: MillraceModule, imports: names.map((name) => withResources(MODULES[name], resources)) },
+    adapter,
+    { bodyParser: false, abortOnError: false, logger: quietLogger(resources) },
+  );
+  const consumers = new BrokerServer(broker, { group: 'millrace' });
+  consumers.attachTo(app);
+  await app.init();
+  const fastify = adapter.getInstance();
+  await Promise.all([app.startAllMicroservices(), fastify.ready()]);
+  const housekeeping = [new OutboxRelay(resources), new LeaseWatch(resources)];
+
+  door?.attend({
+    handle: names.includes('gateway') ? (request, response) => fastify.routing(request, response) : undefined,
+    health: async () => ({ database: await database.isReachable(), broker: broker.connected }),
+  });
+
+  return {
+    async drain() {
+      const launcher = names.includes('launcher') ? app.get(Launcher) : undefined;
+      door?.attend(undefined);
+      if (names.includes('gateway')) app.get(ExecutionWatch).endWaits();
+      await door?.drain();
+      await app.close();
+      await Promise.all(housekeeping.map((each) => each.close()));
+      await broker.close();
+      return launcher?.runningCount ?? 0;
+    },
+  };
+}
+
+/** An error at start-up is thrown as well as logged by Nest, and the command reports it once. */
+function quietLogger({ log }: Resources): LoggerService {
+  const report = (message: unknown, ...context: unknown[]): void => {
+    if (context.at(-1) !== 'ExceptionHandler') log(describeError(message));
+  };
+  return { log: () => undefined, warn: report, error: report };
+}

@@ -1,0 +1,53 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MillraceError } from '@millrace/contracts';
+import type { Resources } from '@millrace/service';
+import type { Settings } from '@millrace/settings';
+import { isConnectionError } from '@millrace/store';
+import { filesOf } from '../data-directory.js';
+import { FrontDoor } from './front-door.js';
+import { log, openResources, type Surroundings } from './open-resources.js';
+import { runServices } from './run-services.js';
+import type { ServiceName } from './service-names.js';
+import { stopRequested } from './shutdown.js';
+
+export async function serve(service: ServiceName, settings: Settings, programsDirectory: string): Promise<void> {
+  const { databaseUrl, dataDir, host, port, healthPort } = settings;
+  if (!databaseUrl) {
+    throw new MillraceError('NO_DATABASE', {
+      kind: 'invalid',
+      message: 'A service that runs alone needs the database that it shares with the others.',
+      remedy: 'Give --database-url, or run everything in one process with "millrace up".',
+    });
+  }
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const isGateway = service === 'gateway';
+  const door = await FrontDoor.open(host, isGateway ? port : (healthPort ?? 0), isGateway ? '--port' : '--health-port');
+  if (isGateway) writeFileSync(filesOf(dataDir).url, door.url);
+
+  const gatewayUrl = settings.url ?? (isGateway ? door.url : `http://127.0.0.1:${port}`);
+  const resources = await whenDatabaseIsUp({ settings, programsDirectory, databaseUrl, gatewayUrl });
+  const stopping = stopRequested();
+  const services = await runServices([service], resources, door);
+  console.log(`The ${service} is ready at ${door.url}`);
+  await stopping;
+
+  const running = await services.drain();
+  door.close();
+  await resources.database.close();
+  console.log(`The ${service} has stopped.${running > 0 ? ` Its tasks (${running}) go on, and it adopts them when it starts again.` : ''}`);
+  process.exit(0);
+}
+
+/** Services may start in any order, also before their database. */
+async function whenDatabaseIsUp(surroundings: Surroundings): Promise<Resources> {
+  for (let first = true; ; first = false) {
+    try {
+      return await openResources(surroundings);
+    } catch (error) {
+      if (!(error instanceof MillraceError) || error.code !== 'DATABASE_UNREACHABLE' || !isConnectionError(error.cause)) throw error;
+      if (first) log(`${error.message} Waiting for it.`);
+      await sleep(1000);
+    }
+  }
+}

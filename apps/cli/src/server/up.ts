@@ -1,0 +1,59 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { describeError } from '@millrace/contracts';
+import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-postgres';
+import { lockDirectory } from '@millrace/processes';
+import { ensureToken, type Settings } from '@millrace/settings';
+import { filesOf } from '../data-directory.js';
+import { runExample } from './example.js';
+import { FrontDoor } from './front-door.js';
+import { SERVICE_NAMES } from './service-names.js';
+import { stopRequested } from './shutdown.js';
+
+export async function up(settings: Settings, { programsDirectory, example }: { programsDirectory: string; example: boolean }): Promise<void> {
+  const { dataDir } = settings;
+  const files = filesOf(dataDir);
+  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+  const unlock = lockDirectory(dataDir);
+  const door = await FrontDoor.open(settings.host, settings.port, '--port');
+  const token = settings.auth ? (settings.token ?? ensureToken(dataDir)) : undefined;
+  writeFileSync(files.url, door.url);
+
+  // The services load while the database starts.
+  const [databaseUrl, { openResources }, { runServices }] = await Promise.all([
+    settings.databaseUrl ?? privateDatabase(settings),
+    import('./open-resources.js'),
+    import('./run-services.js'),
+  ]);
+  const resources = await openResources({ settings, programsDirectory, databaseUrl, gatewayUrl: settings.url ?? door.url });
+  const { taskDatabaseUrl } = resources.installation;
+  if (taskDatabaseUrl) writeFileSync(files.batchDatabaseUrl, taskDatabaseUrl, { mode: 0o600 });
+  const stopping = stopRequested();
+  const services = await runServices(SERVICE_NAMES, resources, door);
+
+  const ready = `Millrace is ready at ${door.url} (data in ${dataDir}). Press Ctrl-C to stop.`;
+  const shown = example ? runExample(door.url, token, programsDirectory) : Promise.resolve();
+  void shown.catch((error: unknown) => console.error(`The example did not run: ${describeError(error)}`)).then(() => console.log(ready));
+  await stopping;
+
+  const running = await services.drain();
+  door.close();
+  const isPrivate = !settings.databaseUrl;
+  const keepsDatabase = isPrivate && (running > 0 || (await resources.database.hasOtherClients()));
+  await resources.database.close();
+  if (isPrivate && !keepsDatabase) await stopPrivatePostgres(files.postgres);
+  unlock();
+  console.log(farewell(running, keepsDatabase));
+  process.exit(0);
+}
+
+async function privateDatabase({ dataDir, installPostgres }: Settings): Promise<string> {
+  const install = installPostgres ? 'now' : process.stdin.isTTY ? 'ask' : 'never';
+  return (await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })).url;
+}
+
+function farewell(running: number, keepsDatabase: boolean): string {
+  if (running === 0 && !keepsDatabase) return 'Millrace has stopped.';
+  const tasks = running === 1 ? '1 task is still running' : `${running} tasks are still running`;
+  const left = running === 0 ? 'The database is still running, as other programs use it' : keepsDatabase ? `${tasks}, and so is the database` : tasks;
+  return `Millrace has stopped. ${left}.\n"millrace up" carries on and records the results; "millrace down" stops everything.`;
+}
