@@ -21,6 +21,8 @@ const common = {
 export default {
   testTimeout: 120_000,
   maxWorkers: 2,
+  globalSetup: '<rootDir>/tools/test-database/start.js',
+  globalTeardown: '<rootDir>/tools/test-database/stop.js',
   projects: [
     {
       ...common,

@@ -1,15 +1,4 @@
 import { currentTask } from '@millrace/task';
-import { format } from 'date-fns/format';
+import { timestamp } from './timestamp-format.js';
 
-const { properties } = currentTask();
-const pattern = properties.format ?? properties['timestamp.format'] ?? 'yyyy-MM-dd HH:mm:ss.SSS';
-
-// Java's pattern letters are Unicode's, apart from its zone offset.
-const unicodePattern = pattern.replace(/('[^']*')|Z+/g, (_, quoted?: string) => quoted ?? 'xx');
-
-console.log(
-  format(new Date(), unicodePattern, {
-    useAdditionalWeekYearTokens: true,
-    useAdditionalDayOfYearTokens: true,
-  }),
-);
+console.log(timestamp(currentTask().properties));

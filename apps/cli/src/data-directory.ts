@@ -2,11 +2,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Where a server leaves what other commands need to find. */
-export function filesOf(dataDir: string): Record<'url' | 'postgres' | 'batchDatabaseUrl' | 'cache', string> {
+export function filesOf(dataDir: string): Record<'url' | 'postgres' | 'batchDatabaseUrl' | 'scratchDatabaseUrl' | 'cache', string> {
   return {
     url: join(dataDir, 'url'),
     postgres: join(dataDir, 'postgres'),
     batchDatabaseUrl: join(dataDir, 'batch-database-url'),
+    scratchDatabaseUrl: join(dataDir, 'scratch-database-url'),
     cache: join(dataDir, 'cache'),
   };
 }

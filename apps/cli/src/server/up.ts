@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { describeError } from '@millrace/contracts';
 import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-postgres';
 import { lockDirectory } from '@millrace/processes';
@@ -25,8 +25,9 @@ export async function up(settings: Settings, { programsDirectory, example }: { p
     import('./run-services.js'),
   ]);
   const resources = await openResources({ settings, programsDirectory, databaseUrl, gatewayUrl: settings.url ?? door.url });
-  const { taskDatabaseUrl } = resources.installation;
-  if (taskDatabaseUrl) writeFileSync(files.batchDatabaseUrl, taskDatabaseUrl, { mode: 0o600 });
+  // A batch job that is run by hand on this machine finds its databases here.
+  leaveUrl(files.batchDatabaseUrl, resources.installation.taskDatabaseUrl);
+  leaveUrl(files.scratchDatabaseUrl, resources.scratchDatabaseUrl);
   const stopping = stopRequested();
   const services = await runServices(SERVICE_NAMES, resources, door);
 
@@ -49,6 +50,11 @@ export async function up(settings: Settings, { programsDirectory, example }: { p
 async function privateDatabase({ dataDir, installPostgres }: Settings): Promise<string> {
   const install = installPostgres ? 'now' : process.stdin.isTTY ? 'ask' : 'never';
   return (await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })).url;
+}
+
+function leaveUrl(file: string, url: string | null): void {
+  if (url) writeFileSync(file, url, { mode: 0o600 });
+  else rmSync(file, { force: true });
 }
 
 function farewell(running: number, keepsDatabase: boolean): string {
