@@ -15,7 +15,7 @@ const programs = sources
 
 // Nest and TypeORM import these only for features that Millrace does not use.
 const unusedOptionalPackages = [
-  '@fastify/static',
+  '@fastify/multipart', '@fastify/static',
   '@fastify/view',
   '@grpc/*',
   '@nats-io/*',

@@ -23,7 +23,7 @@ export class LaunchRequestsController {
         // The message's own identity makes a redelivery harmless when the sender gave no key.
         idempotencyKey: request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
       },
-      caller: { name: this.resources.settings.messagePrincipal, mayDefine: false },
+      caller: { name: 'broker', mayDefine: false },
     });
   }
 }

@@ -3,17 +3,23 @@ import { Argument, type Command } from 'commander';
 import { SERVICE_NAMES, type ServiceName } from '../server/service-names.js';
 
 // The server's code is imported only when needed, so that the other commands start quickly.
+// Its decorators need reflect-metadata first, and the bundler keeps no order between shared chunks.
+async function serverCode<Module>(load: () => Promise<Module>): Promise<Module> {
+  await import('reflect-metadata');
+  return load();
+}
+
 export function addServerCommands(millrace: Command, programsDirectory: string): void {
   const up = millrace.command('up').description('run all services, with a private database unless one is named');
   withSettings(up.option('--example', 'run an example task once the server is ready')).action(async () => {
     const settings = settingsOf(up, up.args);
-    await (await import('../server/up.js')).up(settings, { programsDirectory, example: up.opts().example === true });
+    await (await serverCode(() => import('../server/up.js'))).up(settings, { programsDirectory, example: up.opts().example === true });
   });
 
   const serve = millrace.command('serve').description('run one service, beside others on the same database and broker');
   withSettings(serve.addArgument(new Argument('<service>').choices(SERVICE_NAMES))).action(async (service: ServiceName) => {
     const settings = settingsOf(serve, serve.args.slice(1));
-    await (await import('../server/serve.js')).serve(service, settings, programsDirectory);
+    await (await serverCode(() => import('../server/serve.js'))).serve(service, settings, programsDirectory);
   });
 
   millrace
@@ -22,7 +28,7 @@ export function addServerCommands(millrace: Command, programsDirectory: string):
     .option('--data-dir <folder>', "the server's data directory (default: ~/.millrace)")
     .option('--config <file>', 'YAML file of settings, if it names the data directory')
     .action(async (flags: Record<string, unknown>) => {
-      await (await import('../server/down.js')).down(loadSettings({ flags }).dataDir);
+      await (await serverCode(() => import('../server/down.js'))).down(loadSettings({ flags }).dataDir);
     });
 }
 

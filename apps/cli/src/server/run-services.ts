@@ -1,4 +1,3 @@
-import 'reflect-metadata';
 import { BrokerServer } from '@millrace/broker';
 import { describeError } from '@millrace/contracts';
 import { ExecutionWatch, GatewayModule, httpAdapter } from '@millrace/gateway';

@@ -33,14 +33,14 @@ function describeIssue(name: string, issue: z.core.$ZodIssue | undefined): strin
   return `${name ? `The parameter '${name}'` : 'The request'} is not valid: ${issue?.message}.`;
 }
 
-const parsedParameters = createParamDecorator(({ schema }: { schema: z.ZodType }, context: ExecutionContext) =>
-  parseParameters(schema, parametersOf(context.switchToHttp().getRequest())),
+const parsedParameters = createParamDecorator(({ parsedBy }: { parsedBy: z.ZodType }, context: ExecutionContext) =>
+  parseParameters(parsedBy, parametersOf(context.switchToHttp().getRequest())),
 );
 
 /** Injects the request's parameters, parsed by a schema. */
 export function Input(schema: z.ZodType): ParameterDecorator {
   // Nest would take a bare schema, which has a `transform` method, for a pipe.
-  return parsedParameters({ schema });
+  return parsedParameters({ parsedBy: schema });
 }
 
 export const Flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
