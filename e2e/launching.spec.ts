@@ -21,48 +21,94 @@ afterAll(async () => {
   await server.stop();
 });
 
-const reported = async (request) => JSON.parse((await server.run({ name: 'report', ...request })).log);
+const reported = async (request) =>
+  JSON.parse((await server.run({ name: 'report', ...request })).log);
 
 describe('what a task receives', () => {
-  const awkward = ['two words', 'a,b', `it's "quoted"`, 'back\\slash\\', '{"a": [1, 2]}', '$(touch x) `id` ${HOME}', 'žluťoučký 日本語 🙂', '', ' ', 'line\nbreak', '--flag', '${secret:DB}'];
+  const awkward = [
+    'two words',
+    'a,b',
+    `it's "quoted"`,
+    'back\\slash\\',
+    '{"a": [1, 2]}',
+    '$(touch x) `id` ${HOME}',
+    'žluťoučký 日本語 🙂',
+    '',
+    ' ',
+    'line\nbreak',
+    '--flag',
+    '${secret:DB}',
+  ];
 
   it('gets its arguments byte for byte, through REST and through the command', async () => {
     expect((await reported({ args: awkward })).args).toEqual(awkward);
-    const { stdout } = await server.cli('task', 'launch', 'report', '--wait', '--json', '--', ...awkward);
-    expect(JSON.parse(await server.client.executions.log(JSON.parse(stdout).executionId)).args).toEqual(awkward);
+    const { stdout } = await server.cli(
+      'task',
+      'launch',
+      'report',
+      '--wait',
+      '--json',
+      '--',
+      ...awkward,
+    );
+    expect(
+      JSON.parse(await server.client.executions.log(JSON.parse(stdout).executionId)).args,
+    ).toEqual(awkward);
   });
 
   it('gets an argument of the largest size, and a larger one is refused before launch', async () => {
     await server.script('length', 'echo ${#1}');
-    expect((await server.run({ name: 'length', args: ['x'.repeat(131_071)] })).log).toBe('131071\n');
-    await expect(server.client.tasks.launch({ name: 'length', args: ['x'.repeat(131_072)] })).rejects.toThrow(/Argument 1 takes 131072 bytes/);
-    await expect(server.client.tasks.launch({ name: 'length', args: ['a\0b'] })).rejects.toThrow(/NUL/);
+    expect((await server.run({ name: 'length', args: ['x'.repeat(131_071)] })).log).toBe(
+      '131071\n',
+    );
+    await expect(
+      server.client.tasks.launch({ name: 'length', args: ['x'.repeat(131_072)] }),
+    ).rejects.toThrow(/Argument 1 takes 131072 bytes/);
+    await expect(server.client.tasks.launch({ name: 'length', args: ['a\0b'] })).rejects.toThrow(
+      /NUL/,
+    );
     expect((await server.client.executions.list({ name: 'length' })).total).toBe(1);
   });
 
   it("does not get an earlier launch's property, unless it is relaunched", async () => {
-    const first = await server.run({ name: 'report', args: ['x'], deploymentProps: { 'app.report.day': 'monday' } });
+    const first = await server.run({
+      name: 'report',
+      args: ['x'],
+      deploymentProps: { 'app.report.day': 'monday' },
+    });
     expect(JSON.parse(first.log).args).toEqual(['--day=monday', 'x']);
     expect((await reported({})).args).toEqual([]);
     const { executionId } = await server.client.executions.relaunch(first.executionId);
-    expect(JSON.parse(await server.client.executions.log(executionId, { follow: true })).args).toEqual(['--day=monday', 'x']);
+    expect(
+      JSON.parse(await server.client.executions.log(executionId, { follow: true })).args,
+    ).toEqual(['--day=monday', 'x']);
   });
 
-  it("inherits only the listed variables, and has a working directory of its own", async () => {
+  it('inherits only the listed variables, and has a working directory of its own', async () => {
     const [first, second] = await Promise.all([reported({}), reported({})]);
     expect(first.env).toMatchObject({ SHARED_REGION: 'north', MILLRACE_URL: server.url });
-    expect(Object.keys(first.env).filter((name) => /UNRELATED|SECRET|DATABASE/.test(name))).toEqual([]);
+    expect(Object.keys(first.env).filter((name) => /UNRELATED|SECRET|DATABASE/.test(name))).toEqual(
+      [],
+    );
     expect(first.cwd).not.toBe(second.cwd);
   });
 
   it('has a token that is good for its own execution while it runs, and for nothing else', async () => {
-    const [saved, release] = [join(server.folder, 'task-token'), join(server.folder, 'token-release')];
+    const [saved, release] = [
+      join(server.folder, 'task-token'),
+      join(server.folder, 'token-release'),
+    ];
     await server.script('tokened', `echo "$MILLRACE_TASK_TOKEN" > ${saved}; ${until(release)}`);
     const other = await server.run({ name: 'report' });
     const { executionId } = await server.client.tasks.launch({ name: 'tokened' });
     await eventually(() => expect(linesOf(saved)).toHaveLength(1));
     const status = async (path, method = 'GET') =>
-      (await server.fetch(path, { method, headers: { Authorization: `Bearer ${linesOf(saved)[0]}` } })).status;
+      (
+        await server.fetch(path, {
+          method,
+          headers: { Authorization: `Bearer ${linesOf(saved)[0]}` },
+        })
+      ).status;
     expect(await status(`/tasks/executions/${executionId}`)).toBe(200);
     expect(await status(`/tasks/executions/${other.executionId}`)).toBe(403);
     expect(await status(`/tasks/executions/${executionId},${other.executionId}`, 'POST')).toBe(403);
@@ -83,10 +129,20 @@ describe('what a task receives', () => {
        console.log('listening');`,
       'mjs',
     );
-    const { executionId } = await server.client.tasks.launch({ name: 'typed', args: ['x'], deploymentProps: { 'app.typed.day': 'monday' } });
-    await eventually(async () => expect(await server.client.executions.log(executionId)).toBe('listening\n'));
+    const { executionId } = await server.client.tasks.launch({
+      name: 'typed',
+      args: ['x'],
+      deploymentProps: { 'app.typed.day': 'monday' },
+    });
+    await eventually(async () =>
+      expect(await server.client.executions.log(executionId)).toBe('listening\n'),
+    );
     await server.client.executions.stop(executionId);
-    expect(await server.client.executions.wait(executionId)).toMatchObject({ state: 'stopped', exitMessage: 'wound down', outputs: { seen: '["monday",["x"]]' } });
+    expect(await server.client.executions.wait(executionId)).toMatchObject({
+      state: 'stopped',
+      exitMessage: 'wound down',
+      outputs: { seen: '["monday",["x"]]' },
+    });
   });
 });
 
@@ -103,27 +159,52 @@ describe('secrets', () => {
     );
     const execution = await server.run({
       name: 'secretive',
-      deploymentProps: { 'app.secretive.db.login': 'me:${secret:DB}', 'app.secretive.api': '${secret:api}', 'app.secretive.day': 'monday' },
+      deploymentProps: {
+        'app.secretive.db.login': 'me:${secret:DB}',
+        'app.secretive.api': '${secret:api}',
+        'app.secretive.day': 'monday',
+      },
     });
     expect(linesOf(seen)).toEqual([`me:${SECRET}`, 'fr0m-a-file', '--day=monday']);
     expect(execution).toMatchObject({ exitMessage: '******', outputs: { leak: 'me:******' } });
-    await eventually(() => expect(listener.of(execution.executionId).at(-1).state).toBe('completed'));
-    const visible = [JSON.stringify([execution, listener.events]), await everythingStored(server.databaseUrl), server.process.stderr];
+    await eventually(() =>
+      expect(listener.of(execution.executionId).at(-1).state).toBe('completed'),
+    );
+    const visible = [
+      JSON.stringify([execution, listener.events]),
+      await everythingStored(server.databaseUrl),
+      server.process.stderr,
+    ];
     expect(visible.join()).toContain('monday');
     expect(visible.join()).not.toMatch(/c0rrect|fr0m-a-file/);
   });
 
   it('fail the execution by name when they are not set', async () => {
-    expect(await server.run({ name: 'report', deploymentProps: { 'app.report.key': '${secret:ABSENT}' } })).toMatchObject({
+    expect(
+      await server.run({
+        name: 'report',
+        deploymentProps: { 'app.report.key': '${secret:ABSENT}' },
+      }),
+    ).toMatchObject({
       state: 'failed',
       reason: expect.stringContaining('MILLRACE_SECRET_ABSENT'),
     });
   });
 
   it('written in clear go only into the environment, and are masked in replies', async () => {
-    const execution = await server.run({ name: 'report', args: ['--password=two'], deploymentProps: { 'app.report.db.password': 'one' } });
-    expect(JSON.parse(execution.log)).toMatchObject({ args: ['--password=two'], env: { DB_PASSWORD: 'one' } });
-    expect(execution).toMatchObject({ arguments: ['--password=******'], appProperties: { 'db.password': '******' } });
+    const execution = await server.run({
+      name: 'report',
+      args: ['--password=two'],
+      deploymentProps: { 'app.report.db.password': 'one' },
+    });
+    expect(JSON.parse(execution.log)).toMatchObject({
+      args: ['--password=two'],
+      env: { DB_PASSWORD: 'one' },
+    });
+    expect(execution).toMatchObject({
+      arguments: ['--password=******'],
+      appProperties: { 'db.password': '******' },
+    });
   });
 });
 
@@ -131,45 +212,87 @@ describe('how an execution ends', () => {
   it('fails with the signal named when its task is killed', async () => {
     await server.script('killed', 'kill -9 $$');
     expect(await server.run({ name: 'killed' })).toMatchObject({
-      state: 'failed', taskExecutionStatus: 'ERROR', exitCode: 137, signal: 'SIGKILL', reason: 'The task was killed by SIGKILL.',
+      state: 'failed',
+      taskExecutionStatus: 'ERROR',
+      exitCode: 137,
+      signal: 'SIGKILL',
+      reason: 'The task was killed by SIGKILL.',
     });
   });
 
-  it.each(['sh', 'js', 'jar'])('fails with the reason when its .%s program is missing', async (extension) => {
-    const name = `missing-${extension}`;
-    await server.script(name, '', extension);
-    rmSync(join(server.folder, `${name}.${extension}`));
-    expect(await server.run({ name })).toMatchObject({ state: 'failed', exitCode: 127, reason: expect.stringContaining(`${name}.${extension}`) });
-    expect((await server.client.tasks.validate(name)).appStatuses).toEqual({ [`task:${name}`]: 'invalid' });
-  });
+  it.each(['sh', 'js', 'jar'])(
+    'fails with the reason when its .%s program is missing',
+    async (extension) => {
+      const name = `missing-${extension}`;
+      await server.script(name, '', extension);
+      rmSync(join(server.folder, `${name}.${extension}`));
+      expect(await server.run({ name })).toMatchObject({
+        state: 'failed',
+        exitCode: 127,
+        reason: expect.stringContaining(`${name}.${extension}`),
+      });
+      expect((await server.client.tasks.validate(name)).appStatuses).toEqual({
+        [`task:${name}`]: 'invalid',
+      });
+    },
+  );
 
   it('is stopped, never successful, with no process of its group left', async () => {
     const pids = join(server.folder, 'pids');
-    await server.script('stubborn', `trap 'exit 0' TERM; sh -c 'trap "" TERM; echo $$ >> ${pids}; exec sleep 600' & echo $$ >> ${pids}; wait`);
-    const { executionId } = await server.client.tasks.launch({ name: 'stubborn', deploymentProps: { 'deployer.stubborn.stop-grace': '300ms', 'deployer.stubborn.retries': '2' } });
+    await server.script(
+      'stubborn',
+      `trap 'exit 0' TERM; sh -c 'trap "" TERM; echo $$ >> ${pids}; exec sleep 600' & echo $$ >> ${pids}; wait`,
+    );
+    const { executionId } = await server.client.tasks.launch({
+      name: 'stubborn',
+      deploymentProps: {
+        'deployer.stubborn.stop-grace': '300ms',
+        'deployer.stubborn.retries': '2',
+      },
+    });
     const alive = () => linesOf(pids).filter((pid) => identify(Number(pid)));
     await eventually(() => expect(alive()).toHaveLength(2));
     await server.client.executions.stop(executionId);
-    expect(await server.client.executions.wait(executionId)).toMatchObject({ state: 'stopped', taskExecutionStatus: 'ERROR', exitCode: 143, attempt: 1 });
+    expect(await server.client.executions.wait(executionId)).toMatchObject({
+      state: 'stopped',
+      taskExecutionStatus: 'ERROR',
+      exitCode: 143,
+      attempt: 1,
+    });
     expect(alive()).toEqual([]);
   });
 
   it('fails when it runs past its timeout', async () => {
     await server.script('slow', 'sleep 600');
-    expect(await server.run({ name: 'slow', deploymentProps: { 'deployer.slow.timeout': '200ms' } })).toMatchObject({ state: 'failed', reason: expect.stringContaining('Timed out') });
+    expect(
+      await server.run({ name: 'slow', deploymentProps: { 'deployer.slow.timeout': '200ms' } }),
+    ).toMatchObject({ state: 'failed', reason: expect.stringContaining('Timed out') });
   });
 
   it('is retried with a growing pause, and shows each attempt', async () => {
     await server.script('flaky', 'echo "try $MILLRACE_ATTEMPT"; exit $((3 - MILLRACE_ATTEMPT))');
-    const execution = await server.run({ name: 'flaky', deploymentProps: { 'deployer.flaky.retries': '5', 'deployer.*.retry-backoff': '100ms' } });
+    const execution = await server.run({
+      name: 'flaky',
+      deploymentProps: { 'deployer.flaky.retries': '5', 'deployer.*.retry-backoff': '100ms' },
+    });
     const { attempts, executionId } = execution;
-    expect(attempts.map(({ state, exitCode }) => [state, exitCode])).toEqual([['failed', 2], ['failed', 1], ['completed', 0]]);
-    expect(Date.parse(attempts[2].startTime) - Date.parse(attempts[1].endTime)).toBeGreaterThanOrEqual(199);
+    expect(attempts.map(({ state, exitCode }) => [state, exitCode])).toEqual([
+      ['failed', 2],
+      ['failed', 1],
+      ['completed', 0],
+    ]);
+    expect(
+      Date.parse(attempts[2].startTime) - Date.parse(attempts[1].endTime),
+    ).toBeGreaterThanOrEqual(199);
     expect(execution.log).toMatch(/try 1[^]*attempt 2[^]*try 2[^]*attempt 3[^]*try 3/);
     expect(await server.client.executions.log(executionId, { attempt: 2 })).toBe('try 2\n');
 
     const states = [1, 2, 3].flatMap(() => ['queued', 'starting', 'running']).concat('completed');
-    await eventually(() => expect(listener.of(executionId).map(({ sequence, state }) => [sequence, state])).toEqual(states.map((state, index) => [index + 1, state])));
+    await eventually(() =>
+      expect(listener.of(executionId).map(({ sequence, state }) => [sequence, state])).toEqual(
+        states.map((state, index) => [index + 1, state]),
+      ),
+    );
   });
 
   it('keeps the head and the tail of output that passes the limit', async () => {
@@ -187,7 +310,9 @@ describe('the concurrency limit', () => {
   it('lets 100 launches at once all run, never more than 5 together', async () => {
     const record = join(server.folder, 'overlap');
     await server.script('counted', `echo 1 >> ${record}; sleep 0.05; echo -1 >> ${record}`);
-    const executions = await Promise.all(Array.from({ length: 100 }, () => server.run({ name: 'counted' })));
+    const executions = await Promise.all(
+      Array.from({ length: 100 }, () => server.run({ name: 'counted' })),
+    );
     expect(executions.map(({ state }) => state)).toEqual(Array(100).fill('completed'));
     let running = 0;
     const levels = linesOf(record).map((step) => (running += Number(step)));
@@ -195,21 +320,39 @@ describe('the concurrency limit', () => {
   });
 
   it('refuses as SCDF does, or queues by priority, and cancels what is queued', async () => {
-    const [order, release, releaseOne] = ['order', 'release', 'release-one'].map((name) => join(server.folder, name));
+    const [order, release, releaseOne] = ['order', 'release', 'release-one'].map((name) =>
+      join(server.folder, name),
+    );
     await server.script('holder', 'while [ ! -e "$1" ]; do sleep 0.05; done');
     await server.script('ordered', `echo $1 >> ${order}`);
-    const holders = await Promise.allSettled([releaseOne, ...Array(4).fill(release)].map((file) => server.client.tasks.launch({ name: 'holder', args: [file] })));
-    await expect(server.client.tasks.launch({ name: 'holder' })).rejects.toThrow('Cannot launch task holder. The maximum concurrent task executions is at its limit [5].');
+    const holders = await Promise.allSettled(
+      [releaseOne, ...Array(4).fill(release)].map((file) =>
+        server.client.tasks.launch({ name: 'holder', args: [file] }),
+      ),
+    );
+    await expect(server.client.tasks.launch({ name: 'holder' })).rejects.toThrow(
+      'Cannot launch task holder. The maximum concurrent task executions is at its limit [5].',
+    );
     await Promise.all(holders.map(({ value }) => reaches(server, value.executionId, 'running')));
 
     const queued = await server.client.tasks.launchAll(
-      Object.entries({ low: -1, first: 0, cancelled: 9, urgent: 5, second: 0 }).map(([label, priority]) => ({
-        name: 'ordered', args: [label], whenFull: 'queue', deploymentProps: { 'deployer.ordered.priority': priority },
-      })),
+      Object.entries({ low: -1, first: 0, cancelled: 9, urgent: 5, second: 0 }).map(
+        ([label, priority]) => ({
+          name: 'ordered',
+          args: [label],
+          whenFull: 'queue',
+          deploymentProps: { 'deployer.ordered.priority': priority },
+        }),
+      ),
     );
-    expect(await server.client.tasks.load()).toMatchObject([{ runningExecutionCount: 5, queuedExecutionCount: 5 }]);
+    expect(await server.client.tasks.load()).toMatchObject([
+      { runningExecutionCount: 5, queuedExecutionCount: 5 },
+    ]);
     await server.client.executions.stop(queued[2].executionId);
-    expect(await server.client.executions.get(queued[2].executionId)).toMatchObject({ state: 'stopped', startTime: null });
+    expect(await server.client.executions.get(queued[2].executionId)).toMatchObject({
+      state: 'stopped',
+      startTime: null,
+    });
     writeFileSync(releaseOne, '');
     await server.client.executions.wait(queued[0].executionId);
     expect(readFileSync(order, 'utf8')).toBe('urgent\nfirst\nsecond\nlow\n');
@@ -220,41 +363,93 @@ describe('the concurrency limit', () => {
 
 describe('launch requests', () => {
   const publish = (...bodies) =>
-    listener.broker.publish(bodies.map((body) => ({ destination: 'task-launch-requests', body: typeof body === 'string' ? body : JSON.stringify(body) })));
+    listener.broker.publish(
+      bodies.map((body) => ({
+        destination: 'task-launch-requests',
+        body: typeof body === 'string' ? body : JSON.stringify(body),
+      })),
+    );
 
   it('launch once for each idempotency key, and never twice for a task id', async () => {
     await server.script('once', 'true');
-    const request = { name: 'once', idempotencyKey: 'monday', taskId: 'once-monday', whenFull: 'queue' };
-    const receipts = await Promise.all(Array.from({ length: 10 }, () => server.client.tasks.launch(request)));
+    const request = {
+      name: 'once',
+      idempotencyKey: 'monday',
+      taskId: 'once-monday',
+      whenFull: 'queue',
+    };
+    const receipts = await Promise.all(
+      Array.from({ length: 10 }, () => server.client.tasks.launch(request)),
+    );
     expect(new Set(receipts.map(({ executionId }) => executionId)).size).toBe(1);
     expect(receipts.filter(({ duplicate }) => !duplicate)).toHaveLength(1);
-    await expect(server.client.tasks.launch({ name: 'once', taskId: 'once-monday' })).rejects.toThrow(/belongs to execution/);
+    await expect(
+      server.client.tasks.launch({ name: 'once', taskId: 'once-monday' }),
+    ).rejects.toThrow(/belongs to execution/);
     await server.client.tasks.destroy('once');
-    expect(await server.client.tasks.launch(request)).toMatchObject({ executionId: receipts[0].executionId, duplicate: true });
+    expect(await server.client.tasks.launch(request)).toMatchObject({
+      executionId: receipts[0].executionId,
+      duplicate: true,
+    });
   });
 
   it('arrive as messages, and their events carry the correlation id', async () => {
-    await publish({ name: 'report', args: ['a b', '--token=abc'], deploymentProps: { 'app.report.day': 'monday' }, correlationId: 'order-7' });
+    await publish({
+      name: 'report',
+      args: ['a b', '--token=abc'],
+      deploymentProps: { 'app.report.day': 'monday' },
+      correlationId: 'order-7',
+    });
     const final = await eventually(() => {
       const event = listener.events.findLast(({ correlationId }) => correlationId === 'order-7');
-      expect(event).toMatchObject({ state: 'completed', exitCode: 0, taskName: 'report', arguments: ['a b', '--token=******'] });
+      expect(event).toMatchObject({
+        state: 'completed',
+        exitCode: 0,
+        taskName: 'report',
+        arguments: ['a b', '--token=******'],
+      });
       return event;
     });
     expect(final.endTime).toBe((await server.client.executions.get(final.executionId)).endTime);
-    expect(JSON.parse(await server.client.executions.log(final.executionId)).args).toEqual(['--day=monday', 'a b', '--token=abc']);
+    expect(JSON.parse(await server.client.executions.log(final.executionId)).args).toEqual([
+      '--day=monday',
+      'a b',
+      '--token=abc',
+    ]);
   });
 
   it('become dead letters with their reason when they cannot be launched', async () => {
-    await publish('{"name":', { name: 'nobody' }, { name: 'report', deploymentProps: { 'app.report.x': '${secret:DB}' } }, { name: 'report', deploymentProps: { 'deployer.report.local.javaCmd': 'sh' } });
+    await publish(
+      '{"name":',
+      { name: 'nobody' },
+      { name: 'report', deploymentProps: { 'app.report.x': '${secret:DB}' } },
+      { name: 'report', deploymentProps: { 'deployer.report.local.javaCmd': 'sh' } },
+    );
     await eventually(async () => {
-      const reasons = (await listener.broker.deadLetters.list({ destination: 'task-launch-requests', group: 'millrace' }, 10)).map(({ reason }) => reason);
-      expect(reasons).toEqual(expect.arrayContaining([/not JSON/, /named nobody/, /reads a secret/, /changes how the program is run/].map((pattern) => expect.stringMatching(pattern))));
+      const reasons = (
+        await listener.broker.deadLetters.list(
+          { destination: 'task-launch-requests', group: 'millrace' },
+          10,
+        )
+      ).map(({ reason }) => reason);
+      expect(reasons).toEqual(
+        expect.arrayContaining(
+          [/not JSON/, /named nobody/, /reads a secret/, /changes how the program is run/].map(
+            (pattern) => expect.stringMatching(pattern),
+          ),
+        ),
+      );
     });
   });
 
   it("can send one launch's events to another destination", async () => {
     const other = await listen(server.databaseUrl, 'my-events');
-    const { executionId } = await server.run({ name: 'report', deploymentProps: { 'app.report.spring.cloud.stream.bindings.task-events.destination': 'my-events' } });
+    const { executionId } = await server.run({
+      name: 'report',
+      deploymentProps: {
+        'app.report.spring.cloud.stream.bindings.task-events.destination': 'my-events',
+      },
+    });
     await eventually(() => expect(other.of(executionId)).toHaveLength(4));
     await other.close();
     expect(listener.of(executionId)).toEqual([]);

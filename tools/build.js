@@ -2,7 +2,10 @@ import { copyFileSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { bundle, root } from './bundle.js';
 
-const libraries = ['batch', 'client', 'task'].map((name) => [name, `libs/${name}/src/index.ts`]);
+const libraries = ['batch', 'client', 'stream', 'task'].map((name) => [
+  name,
+  `libs/${name}/src/index.ts`,
+]);
 
 const sources = ['apps', 'libs'].flatMap((folder) =>
   readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
@@ -15,7 +18,8 @@ const programs = sources
 
 // Nest and TypeORM import these only for features that Millrace does not use.
 const unusedOptionalPackages = [
-  '@fastify/multipart', '@fastify/static',
+  '@fastify/multipart',
+  '@fastify/static',
   '@fastify/view',
   '@grpc/*',
   '@nats-io/*',

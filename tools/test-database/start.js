@@ -8,10 +8,14 @@ export default function start() {
   if (process.env.MILLRACE_TEST_DATABASE_URL) return;
   const directory = mkdtempSync(join(tmpdir(), 'millrace-tests-'));
   const run = (action) =>
-    execFileSync(process.execPath, ['tools/run.js', 'tools/test-database/main.ts', action, directory], {
-      encoding: 'utf8',
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
+    execFileSync(
+      process.execPath,
+      ['tools/run.js', 'tools/test-database/main.ts', action, directory],
+      {
+        encoding: 'utf8',
+        stdio: ['ignore', 'pipe', 'inherit'],
+      },
+    );
   process.env.MILLRACE_TEST_DATABASE_URL = run('start').trim();
   globalThis.stopTestDatabase = () => run('stop');
 }

@@ -2,7 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Where a server leaves what other commands need to find. */
-export function filesOf(dataDir: string): Record<'url' | 'postgres' | 'batchDatabaseUrl' | 'scratchDatabaseUrl' | 'cache', string> {
+export function filesOf(
+  dataDir: string,
+): Record<'url' | 'postgres' | 'batchDatabaseUrl' | 'scratchDatabaseUrl' | 'cache', string> {
   return {
     url: join(dataDir, 'url'),
     postgres: join(dataDir, 'postgres'),

@@ -10,7 +10,11 @@ process.stdout.on('error', (error) => process.exit(errorCode(error) === 'EPIPE' 
 try {
   await program(dirname(fileURLToPath(import.meta.url))).parseAsync();
 } catch (error) {
-  if (!(error instanceof MillraceError)) console.error(errorCode(error) ? describeError(error) : error);
-  else console.error(process.argv.includes('--json') ? JSON.stringify({ error }) : describeError(error));
+  if (!(error instanceof MillraceError))
+    console.error(errorCode(error) ? describeError(error) : error);
+  else
+    console.error(
+      process.argv.includes('--json') ? JSON.stringify({ error }) : describeError(error),
+    );
   process.exit(1);
 }

@@ -4,11 +4,15 @@ import type { Fetch } from '@millrace/client';
 
 /** The client's transport on `node:http`. Loading Node's own `fetch` would double a command's time. */
 export const nodeFetch: Fetch = async (url, { body, ...options }) => {
-  const { request } = process.getBuiltinModule(url.startsWith('https:') ? 'node:https' : 'node:http');
+  const { request } = process.getBuiltinModule(
+    url.startsWith('https:') ? 'node:https' : 'node:http',
+  );
   const [response] = (await once(request(url, options).end(body), 'response')) as [IncomingMessage];
   return {
     status: response.statusCode ?? 0,
-    headers: { get: (name) => (response.headers[name.toLowerCase()] as string | undefined) ?? null },
+    headers: {
+      get: (name) => (response.headers[name.toLowerCase()] as string | undefined) ?? null,
+    },
     arrayBuffer: async () => new Uint8Array(Buffer.concat(await response.toArray())).buffer,
   };
 };

@@ -5,6 +5,14 @@ import { addServerCommands } from './commands/server.js';
 import { addExecutionCommands } from './commands/task-execution.js';
 import { addLaunchCommand } from './commands/task-launch.js';
 import { addTaskCommands } from './commands/task.js';
+import { addEventCommands } from './commands/events.js';
+import { addJobCommands } from './commands/job.js';
+import { addRestartCommand } from './commands/restart.js';
+import { addScheduleCommands } from './commands/schedule.js';
+import { addApplyCommands } from './commands/apply.js';
+import { addLockCommands } from './commands/lock.js';
+import { addStreamCommands } from './commands/stream.js';
+import { addScdfCommands } from './commands/scdf.js';
 import { packageVersion } from './version.js';
 
 export function program(programsDirectory: string): Command {
@@ -33,7 +41,16 @@ For another, set MILLRACE_URL and MILLRACE_TOKEN.`,
   const task = millrace.command('task').description('define, launch and watch tasks');
   addTaskCommands(task);
   addLaunchCommand(task);
-  addExecutionCommands(task.command('execution').description('look at, stop and clean up executions'));
+  const execution = task.command('execution').description('look at, stop and clean up executions');
+  addExecutionCommands(execution);
+  addEventCommands(millrace);
+  addJobCommands(millrace);
+  addRestartCommand(execution);
+  addScheduleCommands(task);
+  addApplyCommands(millrace);
+  addLockCommands(millrace);
+  addStreamCommands(millrace);
+  addScdfCommands(millrace);
   addInfoCommands(millrace);
   return millrace;
 }

@@ -37,7 +37,8 @@ export class Attempt {
     this.id = { executionId: execution.id, attempt: execution.attempt };
     if (execution.stopRequested) this.stop();
     this.run(adopted).catch((error: unknown) => {
-      if (!context.closing.aborted) context.log(`Lost track of execution ${execution.id}: ${describeError(error)}`);
+      if (!context.closing.aborted)
+        context.log(`Lost track of execution ${execution.id}: ${describeError(error)}`);
     });
   }
 
@@ -61,7 +62,8 @@ export class Attempt {
 
   /** Takes in what the store now says. Returns false once this launcher owes it nothing more. */
   update(stored: Progress | undefined): boolean {
-    const isOurs = stored?.attempt === this.id.attempt && stored.launcherId === this.context.launcherId;
+    const isOurs =
+      stored?.attempt === this.id.attempt && stored.launcherId === this.context.launcherId;
     if (isOurs && (!isFinal(stored.state) || stored.state === 'lost')) {
       this.execution = { ...this.execution, ...stored };
       if (stored.stopRequested) this.stop();
@@ -84,7 +86,11 @@ export class Attempt {
     this.startedAt = found.startedAt;
     if (found.startedAt) context.onNews(this);
     const { executionId, attempt } = this.id;
-    const offset = adopted ? await this.insist('read the store', () => storedOutputEnd(context.database.pool, executionId, attempt)) : 0;
+    const offset = adopted
+      ? await this.insist('read the store', () =>
+          storedOutputEnd(context.database.pool, executionId, attempt),
+        )
+      : 0;
     // The output is stored before the result, so a final state means a whole log.
     await context.output.ship(found, this.id, offset, context.closing);
     this.end(await found.exited);
@@ -92,10 +98,16 @@ export class Attempt {
 
   private async adopt(): Promise<RunningTask | TaskExit | undefined> {
     const { claimedAt, startedAt } = this.execution;
-    const task = await this.insist('adopt a task', () => this.context.platform.attach(this.id, claimedAt ?? new Date(0)));
+    const task = await this.insist('adopt a task', () =>
+      this.context.platform.attach(this.id, claimedAt ?? new Date(0)),
+    );
     if (task !== 'never-started') return task;
     if (!startedAt) return undefined;
-    return { outcome: 'unknown', at: new Date(), reason: "The task started, but the launcher's record of it is gone." };
+    return {
+      outcome: 'unknown',
+      at: new Date(),
+      reason: "The task started, but the launcher's record of it is gone.",
+    };
   }
 
   private async start(): Promise<RunningTask | TaskExit> {
@@ -106,7 +118,11 @@ export class Attempt {
       spec = await specs.of(this.execution, signal);
       signal.throwIfAborted();
     } catch (error) {
-      return { outcome: 'not-started', at: new Date(), reason: describeError(error).replaceAll('\n', ' ') };
+      return {
+        outcome: 'not-started',
+        at: new Date(),
+        reason: describeError(error).replaceAll('\n', ' '),
+      };
     }
     return this.insist('start a task', () => platform.start(spec));
   }

@@ -13,7 +13,11 @@ export { Launcher };
 @Module({
   controllers: [LaunchRequestsController],
   providers: [
-    Launcher, Launches, OutputShipper, Planner, TaskSpecs,
+    Launcher,
+    Launches,
+    OutputShipper,
+    Planner,
+    TaskSpecs,
     { provide: LauncherHome, inject: [Resources], useFactory: LauncherHome.open },
   ],
 })

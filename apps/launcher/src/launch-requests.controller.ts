@@ -21,7 +21,8 @@ export class LaunchRequestsController {
         ...request,
         whenFull: 'queue',
         // The message's own identity makes a redelivery harmless when the sender gave no key.
-        idempotencyKey: request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
+        idempotencyKey:
+          request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
       },
       caller: { name: 'broker', mayDefine: false },
     });

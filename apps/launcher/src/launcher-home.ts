@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { LocalPlatform, type Platform, stopLocalTasks } from '@millrace/platforms';
@@ -22,10 +29,15 @@ export class LauncherHome {
     private readonly unlock: () => void,
   ) {
     const { log, settings, database } = resources;
-    this.lease = new Loop({ purpose: 'renew the lease', log, sweepMs: settings.launcherLease / CHECKS_PER_LEASE }, () => this.renewLease());
+    this.lease = new Loop(
+      { purpose: 'renew the lease', log, sweepMs: settings.launcherLease / CHECKS_PER_LEASE },
+      () => this.renewLease(),
+    );
     this.lease.wake();
-    this.tidying = new Loop({ purpose: 'remove working directories', log, sweepMs: TIDY_MS }, async () =>
-      platform.removeLeftovers(await findCleanedUp(database.pool, await platform.leftovers())),
+    this.tidying = new Loop(
+      { purpose: 'remove working directories', log, sweepMs: TIDY_MS },
+      async () =>
+        platform.removeLeftovers(await findCleanedUp(database.pool, await platform.leftovers())),
     );
     this.tidying.wakeOn(database.signals.on(ExecutionSignal.cleanUp));
     this.tidying.wake();
@@ -55,7 +67,11 @@ export class LauncherHome {
 
   private renewLease(): Promise<void> {
     const { database, settings } = this.resources;
-    return renewLease(database.pool, { id: this.id, host: hostname(), leaseMs: settings.launcherLease });
+    return renewLease(database.pool, {
+      id: this.id,
+      host: hostname(),
+      leaseMs: settings.launcherLease,
+    });
   }
 }
 
@@ -76,6 +92,8 @@ export function launcherDirectories(dataDir: string): string[] {
 
 /** Stops the local tasks of a data directory, and returns how many there were. */
 export async function stopTasksIn(dataDir: string): Promise<number> {
-  const counts = await Promise.all(launcherDirectories(dataDir).map((directory) => stopLocalTasks(join(directory, 'local'))));
+  const counts = await Promise.all(
+    launcherDirectories(dataDir).map((directory) => stopLocalTasks(join(directory, 'local'))),
+  );
   return counts.reduce((sum, count) => sum + count, 0);
 }

@@ -1,9 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import { Loop, Resources } from '@millrace/service';
 import {
-  claimExecutions, type Execution, ExecutionSignal, findClaimedBy, lockExecutions, msUntilNextRetry, type Progress, saveTransitions,
+  claimExecutions,
+  type Execution,
+  ExecutionSignal,
+  findClaimedBy,
+  lockExecutions,
+  msUntilNextRetry,
+  type Progress,
+  saveTransitions,
 } from '@millrace/store';
-import { type BeforeApplicationShutdown, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import {
+  type BeforeApplicationShutdown,
+  Injectable,
+  type OnApplicationBootstrap,
+} from '@nestjs/common';
 import { Attempt, type AttemptContext } from './attempt.js';
 import { type ProcessExecution, TaskSpecs } from './invocation/task-specs.js';
 import { LauncherHome } from './launcher-home.js';
@@ -44,7 +55,12 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
       }),
     );
     this.context = {
-      launcherId: home.id, platform: home.platform, specs, output, database, log,
+      launcherId: home.id,
+      platform: home.platform,
+      specs,
+      output,
+      database,
+      log,
       closing: this.closing.signal,
       onNews: (attempt) => {
         this.withNews.add(attempt);
@@ -90,7 +106,10 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
 
     const [, saved, claimed, retryInMs] = await database.atomically((tx) => [
       lockExecutions(tx),
-      saveTransitions(tx, news.map(({ transition }) => transition)),
+      saveTransitions(
+        tx,
+        news.map(({ transition }) => transition),
+      ),
       this.draining ? [] : claimExecutions(tx, this.home.id, settings.platforms),
       this.retriesMayWait ? msUntilNextRetry(tx) : null,
     ]);
@@ -113,7 +132,8 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     for (const [id, attempt] of this.attempts) {
       if (this.update(attempt, stored.get(id))) this.withNews.add(attempt);
     }
-    for (const execution of claimed) if (!this.attempts.has(execution.id)) this.begin(execution, true);
+    for (const execution of claimed)
+      if (!this.attempts.has(execution.id)) this.begin(execution, true);
   }
 
   private sweepSoon(): void {
@@ -122,7 +142,10 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   }
 
   private begin(execution: Execution, adopted: boolean): void {
-    this.attempts.set(execution.id, new Attempt(execution as ProcessExecution, this.context, adopted));
+    this.attempts.set(
+      execution.id,
+      new Attempt(execution as ProcessExecution, this.context, adopted),
+    );
   }
 
   private update(attempt: Attempt, stored: Progress | undefined): boolean {
@@ -138,7 +161,13 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     const recorded = await platform.attempts();
     const owed = await findClaimedBy(this.resources.database.pool, id);
     for (const each of recorded) {
-      if (this.attempts.has(each.executionId) || owed.some((execution) => execution.id === each.executionId && execution.attempt === each.attempt)) continue;
+      if (
+        this.attempts.has(each.executionId) ||
+        owed.some(
+          (execution) => execution.id === each.executionId && execution.attempt === each.attempt,
+        )
+      )
+        continue;
       const task = await platform.attach(each, new Date());
       if (task !== 'never-started') void task.exited.then(() => task.forget());
     }

@@ -14,14 +14,21 @@ const LIVE_BYTES_PER_MS = 4096;
 export class OutputShipper {
   private readonly store = batched(async (groups: StoredOutput[][]) => {
     const { database, settings } = this.resources;
-    await database.atomically((tx) => groups.flat().map((chunk) => appendOutput(tx, chunk, settings.outputLimit)));
+    await database.atomically((tx) =>
+      groups.flat().map((chunk) => appendOutput(tx, chunk, settings.outputLimit)),
+    );
     return groups;
   });
 
   constructor(private readonly resources: Resources) {}
 
   /** Resolves when the task has ended and all its kept output is stored. */
-  async ship(task: RunningTask, id: AttemptId, fromOffset: number, closing: AbortSignal): Promise<void> {
+  async ship(
+    task: RunningTask,
+    id: AttemptId,
+    fromOffset: number,
+    closing: AbortSignal,
+  ): Promise<void> {
     let offset = fromOffset;
     let ended = false;
     let grown = true;
@@ -41,7 +48,11 @@ export class OutputShipper {
       const chunks = this.chunksOf(task, id, offset);
       const last = chunks.at(-1);
       if (!last) continue;
-      await persistently(() => this.store(chunks), { purpose: 'store output', log: this.resources.log, closing });
+      await persistently(() => this.store(chunks), {
+        purpose: 'store output',
+        log: this.resources.log,
+        closing,
+      });
       offset = last.offset + last.bytes.length;
       const pauseMs = chunks.reduce((sum, { bytes }) => sum + bytes.length, 0) / LIVE_BYTES_PER_MS;
       if (pauseMs > 100) await Promise.race([sleep(pauseMs, null, { ref: false }), exited]);

@@ -1,10 +1,33 @@
-import { parseAppUri, parseImportFile, readImportSource, redactUri, sameButForVersion, versionOf } from '@millrace/artifacts';
 import {
-  type AppId, type AppResource, type AppVersion, type AuditAction, type AuditEntry, type DetailedAppResource, MillraceError, type Page, type RegistryRequest,
+  parseAppUri,
+  parseImportFile,
+  readImportSource,
+  redactUri,
+  sameButForVersion,
+  versionOf,
+} from '@millrace/artifacts';
+import {
+  type AppId,
+  type AppResource,
+  type AppVersion,
+  type AuditAction,
+  type AuditEntry,
+  type DetailedAppResource,
+  MillraceError,
+  type Page,
+  type RegistryRequest,
 } from '@millrace/contracts';
 import { noSuchApp } from '@millrace/launch';
 import { Resources } from '@millrace/service';
-import { changeCatalog, findAppVersions, listApps, type Queryable, recordAudit, removeAppVersions, saveAppVersions } from '@millrace/store';
+import {
+  changeCatalog,
+  findAppVersions,
+  listApps,
+  type Queryable,
+  recordAudit,
+  removeAppVersions,
+  saveAppVersions,
+} from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 
 const LONGEST_NAME = 255;
@@ -20,15 +43,29 @@ export class Apps {
     const { database } = this.resources;
     const { items, total } = await listApps(database, request);
     if (!request.defaultVersion) return { items: items.map(appResource), total };
-    const all = await findAppVersions(database.pool, items.map(({ name }) => name));
-    const versions = (app: AppVersion): string[] => versionsOf(app, all).map(({ version }) => version);
+    const all = await findAppVersions(
+      database.pool,
+      items.map(({ name }) => name),
+    );
+    const versions = (app: AppVersion): string[] =>
+      versionsOf(app, all).map(({ version }) => version);
     return { items: items.map((app) => ({ ...appResource(app), versions: versions(app) })), total };
   }
 
-  async describe({ exhaustive, ...id }: RegistryRequest<'describe-app'>): Promise<DetailedAppResource> {
+  async describe({
+    exhaustive,
+    ...id
+  }: RegistryRequest<'describe-app'>): Promise<DetailedAppResource> {
     const app = await findApp(this.resources.database.pool, id);
     const options = await this.resources.artifacts.options(app, { exhaustive });
-    return { ...appResource(app), options, shortDescription: null, inboundPortNames: [], outboundPortNames: [], optionGroups: {} };
+    return {
+      ...appResource(app),
+      options,
+      shortDescription: null,
+      inboundPortNames: [],
+      outboundPortNames: [],
+      optionGroups: {},
+    };
   }
 
   async register({ by, force = false, ...given }: RegistryRequest<'register-app'>): Promise<void> {
@@ -41,7 +78,10 @@ export class Apps {
     await this.save([app], by, (existing, current) => {
       if (force) return true;
       if (existing) throw alreadyRegistered(existing);
-      const isAnotherProgram = current && ![versionOf(current.uri), versionOf(app.uri)].includes(UNVERSIONED) && !sameButForVersion(current.uri, app.uri);
+      const isAnotherProgram =
+        current &&
+        ![versionOf(current.uri), versionOf(app.uri)].includes(UNVERSIONED) &&
+        !sameButForVersion(current.uri, app.uri);
       if (isAnotherProgram && !given.version) throw differentProgram(current, app);
       return true;
     });
@@ -49,7 +89,11 @@ export class Apps {
 
   async import({ uri, apps, force, by }: RegistryRequest<'import-apps'>): Promise<AppResource[]> {
     const text = uri ? await readImportSource(uri) : (apps ?? '');
-    const saved = await this.save(parseImportFile(text).map(checked), by, (existing) => force || !existing);
+    const saved = await this.save(
+      parseImportFile(text).map(checked),
+      by,
+      (existing) => force || !existing,
+    );
     const order = ({ type, name, version }: AppVersion): string => `${type} ${name} ${version}`;
     return saved.sort((a, b) => order(a).localeCompare(order(b))).map(appResource);
   }
@@ -58,8 +102,13 @@ export class Apps {
     await changeCatalog(this.resources.database, async (tx) => {
       const chosen = await findApp(tx, id);
       if (chosen.defaultVersion) return;
-      const former = versionsOf(id, await findAppVersions(tx, [id.name])).filter((app) => app.defaultVersion);
-      await saveAppVersions(tx, former.map((app) => ({ ...app, defaultVersion: false })));
+      const former = versionsOf(id, await findAppVersions(tx, [id.name])).filter(
+        (app) => app.defaultVersion,
+      );
+      await saveAppVersions(
+        tx,
+        former.map((app) => ({ ...app, defaultVersion: false })),
+      );
       await saveAppVersions(tx, [{ ...chosen, defaultVersion: true }]);
       await recordAudit(tx, [auditEntry('UPDATE', chosen, by)]);
     });
@@ -69,7 +118,10 @@ export class Apps {
     await changeCatalog(this.resources.database, async (tx) => {
       const removed = await removeAppVersions(tx, id === 'all' ? id : await findApp(tx, id));
       if (id !== 'all' && removed.length === 0) throw builtIn(id);
-      await recordAudit(tx, removed.map((app) => auditEntry('DELETE', app, by)));
+      await recordAudit(
+        tx,
+        removed.map((app) => auditEntry('DELETE', app, by)),
+      );
     });
   }
 
@@ -88,7 +140,14 @@ export class Apps {
         known.set(`${app.type}:${app.name}:${app.version}`, app);
         if (app.defaultVersion) defaults.set(`${app.type}:${app.name}`, app);
       };
-      (await findAppVersions(tx, apps.map(({ name }) => name))).filter((app) => !isBuiltIn(app)).forEach(remember);
+      (
+        await findAppVersions(
+          tx,
+          apps.map(({ name }) => name),
+        )
+      )
+        .filter((app) => !isBuiltIn(app))
+        .forEach(remember);
 
       const accepted = new Map<string, AppVersion>();
       const audit: AuditEntry[] = [];
@@ -116,7 +175,9 @@ function versionsOf({ type, name }: AppId, all: AppVersion[]): AppVersion[] {
 
 export async function findApp(db: Queryable, id: AppId): Promise<AppVersion> {
   const versions = versionsOf(id, await findAppVersions(db, [id.name]));
-  const found = versions.find((app) => (id.version ? app.version === id.version : app.defaultVersion));
+  const found = versions.find((app) =>
+    id.version ? app.version === id.version : app.defaultVersion,
+  );
   if (!found) throw noSuchApp(id);
   return found;
 }
@@ -126,7 +187,10 @@ function isBuiltIn({ version, uri }: AppVersion): boolean {
 }
 
 function checked(app: NewVersion): NewVersion {
-  for (const [what, text] of [['name', app.name], ['version', app.version]] as const) {
+  for (const [what, text] of [
+    ['name', app.name],
+    ['version', app.version],
+  ] as const) {
     if (text.trim() && text.length <= LONGEST_NAME && !/[:\p{Cc}]/u.test(text)) continue;
     throw new MillraceError('INVALID_APPLICATION_NAME', {
       kind: 'invalid',
@@ -140,7 +204,13 @@ function checked(app: NewVersion): NewVersion {
 }
 
 function appResource({ metadataUri, ...app }: AppVersion): AppResource {
-  return { ...app, uri: redactUri(app.uri), bootVersion: app.bootVersion ?? '2', versions: null, label: null };
+  return {
+    ...app,
+    uri: redactUri(app.uri),
+    bootVersion: app.bootVersion ?? '2',
+    versions: null,
+    label: null,
+  };
 }
 
 function auditEntry(action: AuditAction, app: AppVersion, by: string | null): AuditEntry {

@@ -1,14 +1,30 @@
 import { redactUri } from '@millrace/artifacts';
 import {
-  type AppVersion, type DefinitionRevision, type DefinitionSummary, describeError, maskProperties, MillraceError, type Page, type RegistryRequest,
-  type RevisionResource, type ValidationResource,
+  type AppVersion,
+  type DefinitionRevision,
+  type DefinitionSummary,
+  describeError,
+  maskProperties,
+  MillraceError,
+  type Page,
+  type RegistryRequest,
+  type RevisionResource,
+  type ValidationResource,
 } from '@millrace/contracts';
 import { childDefinitions, parseTask } from '@millrace/dsl';
 import { defineTask, maskedDsl, noSuchApp, noSuchDefinition } from '@millrace/launch';
 import { Resources } from '@millrace/service';
 import {
-  changeCatalog, type DefinitionContent, findDefinitions, type LaunchableDefinition, listDefinitions, listRevisions, type Queryable,
-  recordAudit, removeDefinitions, type StoredDefinition,
+  changeCatalog,
+  type DefinitionContent,
+  findDefinitions,
+  type LaunchableDefinition,
+  listDefinitions,
+  listRevisions,
+  type Queryable,
+  recordAudit,
+  removeDefinitions,
+  type StoredDefinition,
 } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 
@@ -25,14 +41,30 @@ export class Definitions {
     return summary(await findDefinition(this.resources.database.pool, name));
   }
 
-  create({ name, definition, description = '', properties = {}, by }: RegistryRequest<'create-definition'>): Promise<DefinitionSummary> {
+  create({
+    name,
+    definition,
+    description = '',
+    properties = {},
+    by,
+  }: RegistryRequest<'create-definition'>): Promise<DefinitionSummary> {
     return changeCatalog(this.resources.database, async (tx) =>
-      summary(await defineTask(tx, { name, dsl: definition, description, properties }, { action: 'CREATE', by })),
+      summary(
+        await defineTask(
+          tx,
+          { name, dsl: definition, description, properties },
+          { action: 'CREATE', by },
+        ),
+      ),
     );
   }
 
   /** Launches in flight are not touched: each has its own copy of what it needs. */
-  update({ name, by, ...change }: RegistryRequest<'update-definition'>): Promise<DefinitionSummary> {
+  update({
+    name,
+    by,
+    ...change
+  }: RegistryRequest<'update-definition'>): Promise<DefinitionSummary> {
     return changeCatalog(this.resources.database, async (tx) => {
       const current = wholeTask(await findDefinition(tx, name));
       const content = {
@@ -48,14 +80,24 @@ export class Definitions {
   async history(name: string): Promise<RevisionResource[]> {
     const revisions = await listRevisions(this.resources.database, name);
     if (revisions.length === 0) throw noSuchDefinition(name);
-    return revisions.map((each) => ({ ...shown(each), createdBy: each.createdBy, createdOn: each.createdAt.toISOString() }));
+    return revisions.map((each) => ({
+      ...shown(each),
+      createdBy: each.createdBy,
+      createdOn: each.createdAt.toISOString(),
+    }));
   }
 
   async validate(name: string): Promise<ValidationResource> {
     const { pool } = this.resources.database;
     const definition = await findDefinition(pool, name);
     const steps = childDefinitions(name, parseTask(name, definition.dsl));
-    const tasks = definition.appName === null ? await findDefinitions(pool, steps.map((step) => step.name)) : [definition];
+    const tasks =
+      definition.appName === null
+        ? await findDefinitions(
+            pool,
+            steps.map((step) => step.name),
+          )
+        : [definition];
     const appStatuses: ValidationResource['appStatuses'] = {};
     const problems: ValidationResource['problems'] = {};
     for (const task of tasks) {
@@ -63,7 +105,13 @@ export class Definitions {
       appStatuses[`task:${task.name}`] = problem ? 'invalid' : 'valid';
       if (problem) problems[`task:${task.name}`] = problem;
     }
-    return { appName: name, dsl: maskedDsl(definition), description: definition.description, appStatuses, problems };
+    return {
+      appName: name,
+      dsl: maskedDsl(definition),
+      description: definition.description,
+      appStatuses,
+      problems,
+    };
   }
 
   destroy({ name, by }: RegistryRequest<'destroy-definitions'>): Promise<string[]> {
@@ -72,9 +120,15 @@ export class Definitions {
       const removed = await removeDefinitions(tx, name);
       await recordAudit(
         tx,
-        removed.filter(({ parentName }) => parentName === null).map((each) => ({
-          operation: 'TASK', action: 'DELETE', subject: each.name, data: maskedDsl(each), createdBy: by,
-        })),
+        removed
+          .filter(({ parentName }) => parentName === null)
+          .map((each) => ({
+            operation: 'TASK',
+            action: 'DELETE',
+            subject: each.name,
+            data: maskedDsl(each),
+            createdBy: by,
+          })),
       );
       return removed.map((each) => each.name);
     });
@@ -83,7 +137,9 @@ export class Definitions {
   private async problemOf(appName: string, versions: AppVersion[]): Promise<string | undefined> {
     const app = versions.find(({ defaultVersion }) => defaultVersion);
     if (!app) return describeError(noSuchApp({ type: 'task', name: appName }));
-    return (await this.resources.artifacts.exists(app.uri)) ? undefined : `Nothing was found at ${redactUri(app.uri)}.`;
+    return (await this.resources.artifacts.exists(app.uri))
+      ? undefined
+      : `Nothing was found at ${redactUri(app.uri)}.`;
   }
 }
 
@@ -104,9 +160,19 @@ function wholeTask(definition: StoredDefinition): StoredDefinition {
 
 function shown(definition: DefinitionContent & { revision: number }): DefinitionRevision {
   const { name, revision, description, properties } = definition;
-  return { name, revision, dslText: maskedDsl(definition), description, properties: maskProperties(properties) };
+  return {
+    name,
+    revision,
+    dslText: maskedDsl(definition),
+    description,
+    properties: maskProperties(properties),
+  };
 }
 
 function summary(definition: StoredDefinition): DefinitionSummary {
-  return { ...shown(definition), composed: definition.appName === null, composedTaskElement: definition.parentName !== null };
+  return {
+    ...shown(definition),
+    composed: definition.appName === null,
+    composedTaskElement: definition.parentName !== null,
+  };
 }

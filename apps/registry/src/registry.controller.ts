@@ -6,14 +6,20 @@ import { Apps } from './apps.js';
 import { Definitions } from './definitions.js';
 
 type Handlers = {
-  [Operation in keyof RegistryApi]: (request: RegistryRequest<Operation>) => Promise<RegistryReply<Operation>>;
+  [Operation in keyof RegistryApi]: (
+    request: RegistryRequest<Operation>,
+  ) => Promise<RegistryReply<Operation>>;
 };
 
 @Controller()
 export class RegistryController {
   private readonly handlers: Handlers;
 
-  constructor(private readonly resources: Resources, apps: Apps, definitions: Definitions) {
+  constructor(
+    private readonly resources: Resources,
+    apps: Apps,
+    definitions: Definitions,
+  ) {
     this.handlers = {
       'list-apps': (request) => apps.list(request),
       'describe-app': (request) => apps.describe(request),
@@ -33,7 +39,11 @@ export class RegistryController {
   }
 
   @MessagePattern('registry.ask')
-  answer<Operation extends keyof RegistryApi>(@Payload() signed: SignedRequest<Operation>): Promise<RegistryReply<Operation>> {
-    return this.handlers[signed.operation](openRequest(this.resources.installation.signingKey, signed));
+  answer<Operation extends keyof RegistryApi>(
+    @Payload() signed: SignedRequest<Operation>,
+  ): Promise<RegistryReply<Operation>> {
+    return this.handlers[signed.operation](
+      openRequest(this.resources.installation.signingKey, signed),
+    );
   }
 }

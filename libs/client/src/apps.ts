@@ -1,4 +1,10 @@
-import type { AppFilter, AppId, AppRegistration, AppResource, DetailedAppResource } from '@millrace/contracts';
+import type {
+  AppFilter,
+  AppId,
+  AppRegistration,
+  AppResource,
+  DetailedAppResource,
+} from '@millrace/contracts';
 import { type Connection, path } from './connection.js';
 
 function appPath({ type, name, version }: AppId): string {
@@ -18,11 +24,15 @@ export class AppsApi {
   }
 
   register({ uri, metadataUri, bootVersion, force, ...id }: AppRegistration): Promise<void> {
-    return this.connection.json('POST', appPath(id), { body: { uri, 'metadata-uri': metadataUri, bootVersion, force } });
+    return this.connection.json('POST', appPath(id), {
+      body: { uri, 'metadata-uri': metadataUri, bootVersion, force },
+    });
   }
 
   /** Registers the apps of a properties file, given as text or as a URI that the server reads. */
-  async import(source: ({ apps: string } | { uri: string }) & { force?: boolean }): Promise<AppResource[]> {
+  async import(
+    source: ({ apps: string } | { uri: string }) & { force?: boolean },
+  ): Promise<AppResource[]> {
     return (await this.connection.page<AppResource>('POST', '/apps', { body: source })).items;
   }
 

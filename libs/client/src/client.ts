@@ -2,6 +2,11 @@ import type { AuditAction, AuditOperation, AuditRecordResource, Page } from '@mi
 import { AppsApi } from './apps.js';
 import { Connection, type ConnectionOptions, type PageOptions } from './connection.js';
 import { ExecutionsApi } from './executions.js';
+import { EventsApi } from './events.js';
+import { JobsApi } from './jobs.js';
+import { LocksApi } from './locks.js';
+import { SchedulesApi } from './schedules.js';
+import { StreamsApi } from './streams.js';
 import { TasksApi } from './tasks.js';
 
 export interface AuditQuery extends PageOptions {
@@ -14,18 +19,33 @@ export interface AuditQuery extends PageOptions {
 export interface About {
   featureInfo: Record<string, boolean | string>;
   versionInfo: Record<string, { name: string; version: string }>;
-  securityInfo: { authenticationEnabled: boolean; authenticated: boolean; username: string | null; roles: string[] };
+  securityInfo: {
+    authenticationEnabled: boolean;
+    authenticated: boolean;
+    username: string | null;
+    roles: string[];
+  };
 }
 
 export class MillraceClient {
   readonly apps: AppsApi;
   readonly tasks: TasksApi;
   readonly executions: ExecutionsApi;
+  readonly events: EventsApi;
+  readonly jobs: JobsApi;
+  readonly locks: LocksApi;
+  readonly schedules: SchedulesApi;
+  readonly streams: StreamsApi;
   private readonly connection: Connection;
 
   constructor(options: ConnectionOptions = {}) {
     this.connection = new Connection(options);
     this.apps = new AppsApi(this.connection);
+    this.events = new EventsApi(this.connection);
+    this.jobs = new JobsApi(this.connection);
+    this.locks = new LocksApi(this.connection);
+    this.schedules = new SchedulesApi(this.connection);
+    this.streams = new StreamsApi(this.connection);
     this.tasks = new TasksApi(this.connection);
     this.executions = new ExecutionsApi(this.connection);
   }

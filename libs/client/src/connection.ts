@@ -1,4 +1,10 @@
-import { describeError, type ErrorResource, type HalPage, MillraceError, type Page } from '@millrace/contracts';
+import {
+  describeError,
+  type ErrorResource,
+  type HalPage,
+  MillraceError,
+  type Page,
+} from '@millrace/contracts';
 
 const RETRY_MS = 500;
 
@@ -15,7 +21,11 @@ export interface ConnectionOptions {
 export type Fetch = (
   url: string,
   request: { method: string; headers: Record<string, string>; body?: string; signal?: AbortSignal },
-) => Promise<{ status: number; headers: { get(name: string): string | null }; arrayBuffer(): Promise<ArrayBuffer> }>;
+) => Promise<{
+  status: number;
+  headers: { get(name: string): string | null };
+  arrayBuffer(): Promise<ArrayBuffer>;
+}>;
 
 export interface Request {
   query?: object;
@@ -44,7 +54,10 @@ export interface WaitOptions {
 }
 
 /** Builds a path, escaping each value in it. */
-export function path(parts: TemplateStringsArray, ...values: (string | number | number[])[]): string {
+export function path(
+  parts: TemplateStringsArray,
+  ...values: (string | number | number[])[]
+): string {
   return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value))));
 }
 
@@ -58,7 +71,10 @@ export class Connection {
     const env = typeof process === 'undefined' ? {} : process.env;
     this.url = (options.url || env.MILLRACE_URL || 'http://localhost:9393').replace(/\/$/, '');
     const token = options.token || env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN;
-    this.headers = { Accept: 'application/json', ...(token && { Authorization: `Bearer ${token}` }) };
+    this.headers = {
+      Accept: 'application/json',
+      ...(token && { Authorization: `Bearer ${token}` }),
+    };
     this.fetch = options.fetch ?? ((url, request) => fetch(url, request));
   }
 
@@ -75,7 +91,9 @@ export class Connection {
   async all<Item>(path: string, query: object = {}): Promise<Item[]> {
     const all: Item[] = [];
     for (let page = 0; ; page++) {
-      const { items, total } = await this.page<Item>('GET', path, { query: { ...query, page, size: 2000 } });
+      const { items, total } = await this.page<Item>('GET', path, {
+        query: { ...query, page, size: 2000 },
+      });
       all.push(...items);
       if (items.length === 0 || all.length >= total) return all;
     }
@@ -84,10 +102,12 @@ export class Connection {
   async send(method: string, path: string, { query = {}, body, signal }: Request): Promise<Reply> {
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) {
-      if (value !== undefined) search.set(name, value instanceof Date ? value.toISOString() : String(value));
+      if (value !== undefined)
+        search.set(name, value instanceof Date ? value.toISOString() : String(value));
     }
     const url = this.url + path + (search.size > 0 ? `?${search}` : '');
-    const headers = body === undefined ? this.headers : { ...this.headers, 'Content-Type': 'application/json' };
+    const headers =
+      body === undefined ? this.headers : { ...this.headers, 'Content-Type': 'application/json' };
     let response, bytes;
     try {
       response = await this.fetch(url, { method, headers, body: JSON.stringify(body), signal });
@@ -101,7 +121,10 @@ export class Connection {
   }
 
   /** Repeats a read through restarts of the server, which do not disturb the task being watched. */
-  async throughOutages<Result>(read: () => Promise<Result>, { signal, onOutage }: WaitOptions): Promise<Result> {
+  async throughOutages<Result>(
+    read: () => Promise<Result>,
+    { signal, onOutage }: WaitOptions,
+  ): Promise<Result> {
     for (let first = true; ; first = false) {
       try {
         return await read();
@@ -134,7 +157,10 @@ export class Connection {
     const [error] = sent?._embedded?.errors ?? [];
     if (error) return new MillraceError(error.code, error);
     const kind = status >= 502 ? 'unavailable' : status === 404 ? 'not-found' : 'internal';
-    return new MillraceError('UNEXPECTED_REPLY', { kind, message: sent?.message ?? `${this.url} answered with status ${status}.` });
+    return new MillraceError('UNEXPECTED_REPLY', {
+      kind,
+      message: sent?.message ?? `${this.url} answered with status ${status}.`,
+    });
   }
 }
 

@@ -1,5 +1,11 @@
 import {
-  type ExecutionResource, type ExecutionState, isFinal, type LaunchReceipt, type LaunchRequest, type Page, type ThinExecutionResource,
+  type ExecutionResource,
+  type ExecutionState,
+  isFinal,
+  type LaunchReceipt,
+  type LaunchRequest,
+  type Page,
+  type ThinExecutionResource,
 } from '@millrace/contracts';
 import { type Connection, type PageOptions, path, type WaitOptions } from './connection.js';
 
@@ -54,7 +60,8 @@ export class ExecutionsApi {
   /** Resolves when the execution is final, whether it succeeded or not. */
   async wait(id: number, options: WaitOptions = {}): Promise<ExecutionResource> {
     const request = { query: { wait: POLL_SECONDS }, signal: options.signal };
-    const read = (): Promise<ExecutionResource> => this.connection.json('GET', path`/tasks/executions/${id}`, request);
+    const read = (): Promise<ExecutionResource> =>
+      this.connection.json('GET', path`/tasks/executions/${id}`, request);
     for (;;) {
       const execution = await this.connection.throughOutages(read, options);
       if (isFinal(execution.state)) return execution;
@@ -62,11 +69,20 @@ export class ExecutionsApi {
   }
 
   /** The output as the task wrote it, in pieces. */
-  async *output(id: number, { follow, attempt, ...options }: LogOptions = {}): AsyncGenerator<Uint8Array> {
-    for (let cursor: string | undefined; ; ) {
-      const request = { query: { cursor, attempt, wait: follow ? POLL_SECONDS : 0 }, signal: options.signal };
-      const read = (): ReturnType<Connection['send']> => this.connection.send('GET', path`/tasks/executions/${id}/log`, request);
-      const { bytes, header } = await (follow ? this.connection.throughOutages(read, options) : read());
+  async *output(
+    id: number,
+    { follow, attempt, ...options }: LogOptions = {},
+  ): AsyncGenerator<Uint8Array> {
+    for (let cursor: string | undefined; ;) {
+      const request = {
+        query: { cursor, attempt, wait: follow ? POLL_SECONDS : 0 },
+        signal: options.signal,
+      };
+      const read = (): ReturnType<Connection['send']> =>
+        this.connection.send('GET', path`/tasks/executions/${id}/log`, request);
+      const { bytes, header } = await (follow
+        ? this.connection.throughOutages(read, options)
+        : read());
       if (bytes.length > 0) yield bytes;
       else if (!follow || header('Millrace-Done') === 'true') return;
       cursor = header('Millrace-Cursor') ?? undefined;
@@ -77,7 +93,8 @@ export class ExecutionsApi {
   async log(id: number, options: LogOptions = {}): Promise<string> {
     const decoder = new TextDecoder();
     let text = '';
-    for await (const bytes of this.output(id, options)) text += decoder.decode(bytes, { stream: true });
+    for await (const bytes of this.output(id, options))
+      text += decoder.decode(bytes, { stream: true });
     return text + decoder.decode();
   }
 
@@ -87,20 +104,29 @@ export class ExecutionsApi {
   }
 
   /** Launches again with the same version, properties and arguments. */
-  relaunch(id: number, options: Omit<LaunchRequest, 'name' | 'args' | 'deploymentProps'> = {}): Promise<LaunchReceipt> {
+  relaunch(
+    id: number,
+    options: Omit<LaunchRequest, 'name' | 'args' | 'deploymentProps'> = {},
+  ): Promise<LaunchReceipt> {
     return this.connection.json('POST', path`/tasks/executions/${id}/relaunch`, { body: options });
   }
 
   /** Frees working directories. `removeData` also removes the executions, their logs and their jobs. */
   async cleanUp(which: number[] | CleanUpSelection, { removeData = false } = {}): Promise<void> {
     const action = removeData ? 'CLEANUP,REMOVE_DATA' : 'CLEANUP';
-    if (!Array.isArray(which)) await this.connection.json('DELETE', '/tasks/executions', { query: { ...which, action } });
+    if (!Array.isArray(which))
+      await this.connection.json('DELETE', '/tasks/executions', { query: { ...which, action } });
     // With no ids, the path would name all executions.
-    else if (which.length > 0) await this.connection.json('DELETE', path`/tasks/executions/${which}`, { query: { action } });
+    else if (which.length > 0)
+      await this.connection.json('DELETE', path`/tasks/executions/${which}`, { query: { action } });
   }
 
   async countFinished(selection: CleanUpSelection = {}): Promise<number> {
     const query = { ...selection, completed: true };
-    return (await this.connection.json<{ totalExecutions: number }>('GET', '/tasks/info/executions', { query })).totalExecutions;
+    return (
+      await this.connection.json<{ totalExecutions: number }>('GET', '/tasks/info/executions', {
+        query,
+      })
+    ).totalExecutions;
   }
 }

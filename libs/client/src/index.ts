@@ -14,3 +14,8 @@ export { isFinal, MillraceError } from '@millrace/contracts';
 export * from './client.js';
 export type { ConnectionOptions, Fetch, PageOptions, WaitOptions } from './connection.js';
 export type { CleanUpSelection, ExecutionQuery, LogOptions } from './executions.js';
+export type * from './events.js';
+export type * from './jobs.js';
+export type * from './locks.js';
+export type * from './schedules.js';
+export type * from './streams.js';

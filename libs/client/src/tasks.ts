@@ -1,13 +1,25 @@
 import {
-  type DefinitionChange, type DefinitionFilter, type DefinitionResource, type ErrorResource, type LaunchReceipt, type LaunchRequest, MillraceError,
-  type PlatformLoad, type PlatformResource, type RevisionResource, type ValidationResource,
+  type DefinitionChange,
+  type DefinitionFilter,
+  type DefinitionResource,
+  type ErrorResource,
+  type LaunchReceipt,
+  type LaunchRequest,
+  MillraceError,
+  type PlatformLoad,
+  type PlatformResource,
+  type RevisionResource,
+  type ValidationResource,
 } from '@millrace/contracts';
 import { type Connection, path } from './connection.js';
 
 /** An empty or dotted name would turn the path of one definition into that of all of them. */
 function definitionPath(name: string): string {
   if (!/^\.*$/.test(name)) return path`/tasks/definitions/${name}`;
-  throw new MillraceError('INVALID_TASK_NAME', { kind: 'invalid', message: `"${name}" is not a task's name.` });
+  throw new MillraceError('INVALID_TASK_NAME', {
+    kind: 'invalid',
+    message: `"${name}" is not a task's name.`,
+  });
 }
 
 export class TasksApi {

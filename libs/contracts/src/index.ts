@@ -11,3 +11,8 @@ export type * from './plan.js';
 export * from './records.js';
 export type * from './registry-api.js';
 export type { LaunchRequest } from './schemas.js';
+export * from './events.js';
+export * from './jobs.js';
+export * from './locks.js';
+export * from './schedules.js';
+export * from './streams.js';

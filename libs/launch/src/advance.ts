@@ -16,17 +16,37 @@ export type ExecutionEvent =
   | { type: 'stop-requested'; at: Date }
   | { type: 'lease-lapsed'; at: Date; host: string }
   | { type: 'graph-started'; at: Date }
-  | { type: 'graph-ended'; at: Date; state: 'completed' | 'failed' | 'stopped'; reason: string | null };
+  | {
+      type: 'graph-ended';
+      at: Date;
+      state: 'completed' | 'failed' | 'stopped';
+      reason: string | null;
+    };
 
-const CANCELLED: Result = { state: 'stopped', exitCode: STOPPED_EXIT_CODE, reason: 'Cancelled before it started.' };
-const NO_RESULT = { endedAt: null, exitCode: null, signal: null, exitMessage: null, reason: null, outputs: null };
+const CANCELLED: Result = {
+  state: 'stopped',
+  exitCode: STOPPED_EXIT_CODE,
+  reason: 'Cancelled before it started.',
+};
+const NO_RESULT = {
+  endedAt: null,
+  exitCode: null,
+  signal: null,
+  exitMessage: null,
+  reason: null,
+  outputs: null,
+};
 
 /**
  * An execution's state machine, apart from the claim that takes it from `queued` to `starting`.
  * Time arrives in the event, and a late or repeated event returns the same object.
  */
 export function advance(run: Progress, event: ExecutionEvent): Progress {
-  const to = (change: Partial<Progress>): Progress => ({ ...run, ...change, sequence: run.sequence + 1 });
+  const to = (change: Partial<Progress>): Progress => ({
+    ...run,
+    ...change,
+    sequence: run.sequence + 1,
+  });
   // A lost execution is unknown, not over: its launcher may return with the truth.
   const isCorrectable = run.state === 'lost' && run.launcherId !== null;
   if (isFinal(run.state) && !isCorrectable) return run;
@@ -34,7 +54,9 @@ export function advance(run: Progress, event: ExecutionEvent): Progress {
 
   switch (event.type) {
     case 'started':
-      return run.state === 'running' ? run : to({ ...NO_RESULT, state: 'running', startedAt: event.at });
+      return run.state === 'running'
+        ? run
+        : to({ ...NO_RESULT, state: 'running', startedAt: event.at });
     case 'exited':
       return to({ ...NO_RESULT, endedAt: event.exit.at, ...resultOf(run, event.exit) });
     case 'stop-requested':
@@ -58,10 +80,16 @@ export function advance(run: Progress, event: ExecutionEvent): Progress {
 }
 
 function resultOf(run: Progress, exit: TaskExit): Result {
-  if (exit.outcome === 'unknown') return { state: 'lost', exitCode: null, reason: exit.reason, launcherId: null };
+  if (exit.outcome === 'unknown')
+    return { state: 'lost', exitCode: null, reason: exit.reason, launcherId: null };
   if (exit.outcome === 'not-started') {
     if (run.stopRequested) return CANCELLED;
-    return { state: 'failed', exitCode: NOT_STARTED_EXIT_CODE, reason: exit.reason, startedAt: exit.at };
+    return {
+      state: 'failed',
+      exitCode: NOT_STARTED_EXIT_CODE,
+      reason: exit.reason,
+      startedAt: exit.at,
+    };
   }
 
   const { code, signal, exitMessage, outputs, interruptedBy, resultProblem } = exit;
@@ -72,7 +100,12 @@ function resultOf(run: Progress, exit: TaskExit): Result {
   if (interruptedBy) {
     const cause = interruptedBy === 'stop' ? 'Stopped on request' : 'Timed out';
     const state = interruptedBy === 'stop' ? 'stopped' : 'failed';
-    return { ...facts, state, exitCode: exitCode || STOPPED_EXIT_CODE, reason: `${cause}: the task ${ending}.` };
+    return {
+      ...facts,
+      state,
+      exitCode: exitCode || STOPPED_EXIT_CODE,
+      reason: `${cause}: the task ${ending}.`,
+    };
   }
   if (exitCode !== 0) return { ...facts, state: 'failed', exitCode, reason: `The task ${ending}.` };
   if (resultProblem) return { ...facts, state: 'failed', exitCode: 1, reason: resultProblem };
@@ -81,7 +114,8 @@ function resultOf(run: Progress, exit: TaskExit): Result {
 
 /** The next attempt of a run that has just failed, if its policy allows one. */
 function retryOf(run: Progress, { retries, retryBackoffMs }: Policy): Progress | undefined {
-  if (run.state !== 'failed' || run.stopRequested || run.attempt > retries || !run.endedAt) return undefined;
+  if (run.state !== 'failed' || run.stopRequested || run.attempt > retries || !run.endedAt)
+    return undefined;
   const doubled = retryBackoffMs * 2 ** (run.attempt - 1);
   const waitMs = Math.min(doubled, Math.max(retryBackoffMs, LONGEST_BACKOFF_MS));
   return {

@@ -9,7 +9,11 @@ export interface Caller {
   mayDefine: boolean;
 }
 
-const POLICY_KEYS = new Set(['timeout', 'retries', 'retry-backoff', 'stop-grace', 'priority', 'memory', 'cpu', 'disk'].map(relaxed));
+const POLICY_KEYS = new Set(
+  ['timeout', 'retries', 'retry-backoff', 'stop-grace', 'priority', 'memory', 'cpu', 'disk'].map(
+    relaxed,
+  ),
+);
 
 /**
  * The right to launch is not the right to run anything: such a caller cannot change the runtime or
@@ -18,7 +22,8 @@ const POLICY_KEYS = new Set(['timeout', 'retries', 'retry-backoff', 'stop-grace'
 export function checkLaunchOnly(caller: Caller, properties: Record<string, string>): void {
   if (caller.mayDefine) return;
   for (const [key, value] of Object.entries(properties)) {
-    const setsRuntime = key.startsWith('deployer.') && !POLICY_KEYS.has(relaxed(key.slice(key.lastIndexOf('.') + 1)));
+    const setsRuntime =
+      key.startsWith('deployer.') && !POLICY_KEYS.has(relaxed(key.slice(key.lastIndexOf('.') + 1)));
     const readsSecret = secretNames(value).length > 0;
     if (!setsRuntime && !readsSecret) continue;
     throw new MillraceError('LAUNCH_PROPERTY_FORBIDDEN', {

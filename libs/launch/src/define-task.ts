@@ -1,8 +1,20 @@
 import { maskProperties, maskValue, MillraceError } from '@millrace/contracts';
-import { childDefinitions, isTerminal, parseTask, printTask, type TaskDefinition } from '@millrace/dsl';
 import {
-  type DefinitionContent, findAppVersions, findDefinitions, type Queryable, recordAudit, removeStepDefinitions,
-  saveDefinitions, type StoredDefinition,
+  childDefinitions,
+  isTerminal,
+  parseTask,
+  printTask,
+  type TaskDefinition,
+} from '@millrace/dsl';
+import {
+  type DefinitionContent,
+  findAppVersions,
+  findDefinitions,
+  type Queryable,
+  recordAudit,
+  removeStepDefinitions,
+  saveDefinitions,
+  type StoredDefinition,
 } from '@millrace/store';
 import { noSuchApp } from './errors.js';
 import { policyOf } from './policy.js';
@@ -27,16 +39,31 @@ export async function defineTask(
   const parsed = parseTask(name, content.dsl);
   checkSavedProperties(content.properties);
   const apps = parsed.apps.filter((app) => !isTerminal(app));
-  const parent = { ...content, appName: parsed.composed ? null : (parsed.apps[0]?.name ?? null), parentName: null };
+  const parent = {
+    ...content,
+    appName: parsed.composed ? null : (parsed.apps[0]?.name ?? null),
+    parentName: null,
+  };
   const steps = childDefinitions(name, parsed).map((step, index) => ({
-    name: step.name, dsl: step.dsl, description: '', properties: {}, appName: apps[index]?.name ?? null, parentName: name,
+    name: step.name,
+    dsl: step.dsl,
+    description: '',
+    properties: {},
+    appName: apps[index]?.name ?? null,
+    parentName: name,
   }));
 
   if (action === 'UPDATE') await removeStepDefinitions(tx, name);
-  await checkNames(tx, (action === 'CREATE' ? [parent, ...steps] : steps).map((each) => each.name));
+  await checkNames(
+    tx,
+    (action === 'CREATE' ? [parent, ...steps] : steps).map((each) => each.name),
+  );
   await checkRegistered(tx, parsed.composed ? apps : parsed.apps);
   const saved = await saveDefinitions(tx, [parent, ...steps], by);
-  const data = JSON.stringify({ dslText: printTask(parsed, maskValue), properties: maskProperties(content.properties) });
+  const data = JSON.stringify({
+    dslText: printTask(parsed, maskValue),
+    properties: maskProperties(content.properties),
+  });
   await recordAudit(tx, [{ operation: 'TASK', action, subject: name, data, createdBy: by }]);
   return saved.find((each) => each.name === name) as StoredDefinition;
 }
@@ -56,7 +83,8 @@ async function checkNames(tx: Queryable, names: string[]): Promise<void> {
     throw new MillraceError('INVALID_TASK_NAME', {
       kind: 'invalid',
       message: `The task name "${long.slice(0, 40)}…" has ${[...long].length} characters, and the limit is ${LONGEST_NAME}.`,
-      remedy: "Shorten it. A step's name is the composed task's name, a hyphen and the step's label.",
+      remedy:
+        "Shorten it. A step's name is the composed task's name, a hyphen and the step's label.",
     });
   }
   const [taken] = await findDefinitions(tx, names);
@@ -72,7 +100,9 @@ async function checkNames(tx: Queryable, names: string[]): Promise<void> {
 async function checkRegistered(tx: Queryable, apps: TaskDefinition['apps']): Promise<void> {
   const names = [...new Set(apps.map(({ name }) => name))];
   const versions = await findAppVersions(tx, names);
-  const usable = new Set(versions.filter((app) => app.type === 'task' && app.defaultVersion).map(({ name }) => name));
+  const usable = new Set(
+    versions.filter((app) => app.type === 'task' && app.defaultVersion).map(({ name }) => name),
+  );
   const missing = names.find((name) => !usable.has(name));
   if (missing) throw noSuchApp({ type: 'task', name: missing });
 }

@@ -5,7 +5,8 @@ export function noSuchDefinition(name: string): MillraceError {
   return new MillraceError('NO_SUCH_TASK_DEFINITION', {
     kind: 'not-found',
     message: `Could not find task definition named ${name}`,
-    remedy: 'See the defined tasks with "millrace task list", or define it with "millrace task create".',
+    remedy:
+      'See the defined tasks with "millrace task list", or define it with "millrace task create".',
   });
 }
 
@@ -13,7 +14,8 @@ export function noSuchApp({ type, name, version }: AppId): MillraceError {
   return new MillraceError('NO_SUCH_APP_REGISTRATION', {
     kind: 'not-found',
     message: `The '${[type, name, version].filter(Boolean).join(':')}' application could not be found.`,
-    remedy: 'Register it with "millrace app register". If "millrace app list" shows it, choose a default version with "millrace app default".',
+    remedy:
+      'Register it with "millrace app register". If "millrace app list" shows it, choose a default version with "millrace app default".',
   });
 }
 

@@ -1,8 +1,17 @@
 import { type LaunchReceipt, MillraceError, type SchemaTarget } from '@millrace/contracts';
 import { batched, batchedLookUp, Resources } from '@millrace/service';
 import {
-  changeCatalog, enqueueExecutions, findAppVersions, findByKeys, findDefinitions, findExecutions, type Generation,
-  type KeyedExecution, type LaunchableDefinition, lockExecutions, type NewExecution,
+  changeCatalog,
+  enqueueExecutions,
+  findAppVersions,
+  findByKeys,
+  findDefinitions,
+  findExecutions,
+  type Generation,
+  type KeyedExecution,
+  type LaunchableDefinition,
+  lockExecutions,
+  type NewExecution,
 } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { defineTask } from './define-task.js';
@@ -24,8 +33,12 @@ export class Launches {
 
   private readonly enqueue = batched(async (executions: NewExecution[]) => {
     const { database } = this.resources;
-    if (executions.every(({ refuseAbove }) => refuseAbove === null)) return enqueueExecutions(database.pool, executions);
-    const [, ids] = await database.atomically((tx) => [lockExecutions(tx), enqueueExecutions(tx, executions)]);
+    if (executions.every(({ refuseAbove }) => refuseAbove === null))
+      return enqueueExecutions(database.pool, executions);
+    const [, ids] = await database.atomically((tx) => [
+      lockExecutions(tx),
+      enqueueExecutions(tx, executions),
+    ]);
     return ids;
   });
 
@@ -55,41 +68,78 @@ export class Launches {
   /** Launches an earlier execution's plan again: the same version, properties and arguments. */
   async repeat(
     executionId: number,
-    order: Omit<LaunchOrder, 'request'> & { request?: Omit<LaunchOrder['request'], 'name' | 'args' | 'deploymentProps'> },
+    order: Omit<LaunchOrder, 'request'> & {
+      request?: Omit<LaunchOrder['request'], 'name' | 'args' | 'deploymentProps'>;
+    },
   ): Promise<LaunchReceipt> {
     const [earlier] = await findExecutions(this.resources.database.pool, [executionId]);
     if (!earlier) throw noSuchExecution(executionId);
     const { name, plan, platform } = earlier;
-    if (!plan) throw invalidLaunch(`Execution ${executionId} was not started by Millrace, so there is no launch to repeat.`, `Launch it with "millrace task launch ${name}".`);
+    if (!plan)
+      throw invalidLaunch(
+        `Execution ${executionId} was not started by Millrace, so there is no launch to repeat.`,
+        `Launch it with "millrace task launch ${name}".`,
+      );
     const whole = { ...order, request: { ...order.request, name } };
     const again = { ...plan, env: { ...plan.env, ...order.env } };
-    return this.accept(whole, async () => ({ execution: newExecution(whole, again, this.planner.platform(platform)), warnings: [] }));
+    return this.accept(whole, async () => ({
+      execution: newExecution(whole, again, this.planner.platform(platform)),
+      warnings: [],
+    }));
   }
 
-  private async accept({ request }: LaunchOrder, plan: () => Promise<Planned>): Promise<LaunchReceipt> {
+  private async accept(
+    { request }: LaunchOrder,
+    plan: () => Promise<Planned>,
+  ): Promise<LaunchReceipt> {
     try {
       const { execution, warnings } = await plan();
       const executionId = await this.enqueue(execution);
       if (executionId === undefined) throw platformFull(execution);
-      return { executionId, schemaTarget: schemaTargetOf(execution.generation), duplicate: false, warnings };
+      return {
+        executionId,
+        schemaTarget: schemaTargetOf(execution.generation),
+        duplicate: false,
+        warnings,
+      };
     } catch (error) {
       // A repeated request gets its first answer, even if it could not be launched today.
-      if (!(error instanceof MillraceError) || !(request.idempotencyKey ?? request.taskId)) throw error;
+      if (!(error instanceof MillraceError) || !(request.idempotencyKey ?? request.taskId))
+        throw error;
       const holders = await this.findKeyHolders(request);
-      const first = holders.find(({ name, idempotencyKey }) => name === request.name && idempotencyKey && idempotencyKey === request.idempotencyKey);
-      if (first) return { executionId: first.id, schemaTarget: schemaTargetOf(first.generation), duplicate: true, warnings: [] };
+      const first = holders.find(
+        ({ name, idempotencyKey }) =>
+          name === request.name && idempotencyKey && idempotencyKey === request.idempotencyKey,
+      );
+      if (first)
+        return {
+          executionId: first.id,
+          schemaTarget: schemaTargetOf(first.generation),
+          duplicate: true,
+          warnings: [],
+        };
       const namesake = holders.find(({ taskId }) => taskId && taskId === request.taskId);
       throw namesake ? taskIdTaken(namesake) : error;
     }
   }
 
-  private async autoCreate({ request: { name }, caller }: LaunchOrder): Promise<LaunchableDefinition | undefined> {
+  private async autoCreate({
+    request: { name },
+    caller,
+  }: LaunchOrder): Promise<LaunchableDefinition | undefined> {
     const { database, settings } = this.resources;
     if (!settings.autoCreateTaskDefinitions) return undefined;
     return changeCatalog(database, async (tx) => {
-      const [[existing], apps] = await Promise.all([findDefinitions(tx, [name]), findAppVersions(tx, [name])]);
+      const [[existing], apps] = await Promise.all([
+        findDefinitions(tx, [name]),
+        findAppVersions(tx, [name]),
+      ]);
       if (existing || !apps.some(({ type }) => type === 'task')) return existing;
-      await defineTask(tx, { name, dsl: name, description: '', properties: {} }, { action: 'CREATE', by: caller.name });
+      await defineTask(
+        tx,
+        { name, dsl: name, description: '', properties: {} },
+        { action: 'CREATE', by: caller.name },
+      );
       return (await findDefinitions(tx, [name]))[0];
     });
   }

@@ -33,7 +33,8 @@ export class LeaseWatch {
   private async check(): Promise<void> {
     const { database } = this.resources;
     await endDeadJobs(database.pool);
-    if (!(await this.hasWatchedWholeLease()) || (await findAbandoned(database.pool)).length === 0) return;
+    if (!(await this.hasWatchedWholeLease()) || (await findAbandoned(database.pool)).length === 0)
+      return;
     await database.transaction(async (tx) => {
       const [, abandoned] = await Promise.all([lockExecutions(tx), findAbandoned(tx)]);
       const at = new Date();
@@ -47,7 +48,10 @@ export class LeaseWatch {
     const databaseStart = await databaseStartTime(database.pool);
     const now = performance.now();
     const { contact } = this;
-    const unbroken = contact && contact.databaseStart === databaseStart && now - contact.last < settings.launcherLease / 2;
+    const unbroken =
+      contact &&
+      contact.databaseStart === databaseStart &&
+      now - contact.last < settings.launcherLease / 2;
     this.contact = { since: unbroken ? contact.since : now, last: now, databaseStart };
     return now - this.contact.since >= settings.launcherLease;
   }

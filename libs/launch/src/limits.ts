@@ -12,20 +12,39 @@ const LARGEST_COMMAND_LINE = (process.platform === 'linux' ? 1536 : 512) * 1024;
 const ARGUMENT_OVERHEAD = 9;
 
 /** Refuses a plan that could never start. */
-export function checkStartable({ args, appProperties, deployerProperties, placeholders }: ProcessPlan): void {
+export function checkStartable({
+  args,
+  appProperties,
+  deployerProperties,
+  placeholders,
+}: ProcessPlan): void {
   const sizes = args.map((argument) => Buffer.byteLength(argument));
   sizes.forEach((size, index) => checkSize(`Argument ${index + 1} takes`, size, LARGEST_ARGUMENT));
-  checkSize('The arguments together take', sizes.reduce((sum, size) => sum + size + ARGUMENT_OVERHEAD, 0), LARGEST_COMMAND_LINE);
+  checkSize(
+    'The arguments together take',
+    sizes.reduce((sum, size) => sum + size + ARGUMENT_OVERHEAD, 0),
+    LARGEST_COMMAND_LINE,
+  );
   const values = mapValues(appProperties, ({ value }) => fillPlaceholders(value, placeholders));
-  checkSize('The properties together take', Buffer.byteLength(JSON.stringify(values)), LARGEST_PROPERTIES);
+  checkSize(
+    'The properties together take',
+    Buffer.byteLength(JSON.stringify(values)),
+    LARGEST_PROPERTIES,
+  );
 
   for (const [key, { value }] of Object.entries(deployerProperties)) {
     if (secretNames(value).length === 0) continue;
-    throw invalidLaunch(`The deployer property "${key}" names a secret, which could then show on a command line.`, 'Pass the secret in an app property.');
+    throw invalidLaunch(
+      `The deployer property "${key}" names a secret, which could then show on a command line.`,
+      'Pass the secret in an app property.',
+    );
   }
   for (const name of Object.values(appProperties).flatMap(({ value }) => secretNames(value))) {
     if (/^\w[\w.-]*$/.test(name)) continue;
-    throw invalidLaunch(`"${name}" is not a secret's name.`, 'Use letters, digits, "_", "." and "-", as in ${secret:DB_PASSWORD}.');
+    throw invalidLaunch(
+      `"${name}" is not a secret's name.`,
+      'Use letters, digits, "_", "." and "-", as in ${secret:DB_PASSWORD}.',
+    );
   }
 }
 

@@ -1,4 +1,10 @@
-import { type LaunchRequest, mapValues, maskArguments, maskProperties, type Plan } from '@millrace/contracts';
+import {
+  type LaunchRequest,
+  mapValues,
+  maskArguments,
+  maskProperties,
+  type Plan,
+} from '@millrace/contracts';
 import type { PlatformSettings } from '@millrace/settings';
 import type { NewExecution } from '@millrace/store';
 import type { Caller } from './caller.js';
@@ -26,7 +32,11 @@ export interface LaunchOrder {
 }
 
 /** The row for a plan, once it is known to be one that can start. */
-export function newExecution({ request, caller, parentId }: LaunchOrder, plan: Plan, platform: PlatformSettings): NewExecution {
+export function newExecution(
+  { request, caller, parentId }: LaunchOrder,
+  plan: Plan,
+  platform: PlatformSettings,
+): NewExecution {
   const process = plan.kind === 'process' ? plan : undefined;
   if (process) checkStartable(process);
   const eventArguments = shortened(maskArguments(plan.args));
@@ -54,15 +64,22 @@ export function newExecution({ request, caller, parentId }: LaunchOrder, plan: P
 
 /** The properties as people may see them: placeholders filled in, secrets not. */
 export function shownProperties(plan: Plan): Record<'app' | 'deployer', Record<string, string>> {
-  if (plan.kind === 'graph') return { app: {}, deployer: maskProperties({ ...plan.savedProperties, ...plan.launchProperties }) };
+  if (plan.kind === 'graph')
+    return {
+      app: {},
+      deployer: maskProperties({ ...plan.savedProperties, ...plan.launchProperties }),
+    };
   return {
-    app: maskProperties(mapValues(plan.appProperties, ({ value }) => fillPlaceholders(value, plan.placeholders))),
+    app: maskProperties(
+      mapValues(plan.appProperties, ({ value }) => fillPlaceholders(value, plan.placeholders)),
+    ),
     deployer: maskProperties(mapValues(plan.deployerProperties, ({ value }) => value)),
   };
 }
 
 function eventDestination(plan: Plan): string | null {
-  const name = plan.kind === 'process' ? relaxedValue(plan.appProperties, EVENT_DESTINATION) : undefined;
+  const name =
+    plan.kind === 'process' ? relaxedValue(plan.appProperties, EVENT_DESTINATION) : undefined;
   if (name === undefined) return null;
   if (DESTINATION_NAME.test(name) && !RESERVED_DESTINATION.test(name)) return name;
   throw invalidLaunch(
@@ -77,7 +94,10 @@ function shortened(args: string[]): string[] {
   let length = 0;
   for (const argument of args) {
     if (length > SHOWN_ARGUMENTS_LENGTH) return [...shown, '…'];
-    const cut = argument.length > SHOWN_ARGUMENT_LENGTH ? `${argument.slice(0, SHOWN_ARGUMENT_LENGTH)}…` : argument;
+    const cut =
+      argument.length > SHOWN_ARGUMENT_LENGTH
+        ? `${argument.slice(0, SHOWN_ARGUMENT_LENGTH)}…`
+        : argument;
     shown.push(cut);
     length += cut.length + 3;
   }

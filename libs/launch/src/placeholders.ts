@@ -7,7 +7,9 @@ export function placeholderNames(value: string): string[] {
 }
 
 export function secretNames(value: string): string[] {
-  return placeholderNames(value).filter((name) => name.startsWith(SECRET)).map((name) => name.slice(SECRET.length));
+  return placeholderNames(value)
+    .filter((name) => name.startsWith(SECRET))
+    .map((name) => name.slice(SECRET.length));
 }
 
 /**

@@ -16,7 +16,10 @@ export interface ProcessInput {
   platformProperties: Record<string, string>;
 }
 
-export type ResolvedProcess = Pick<ProcessPlan, 'kind' | 'app' | 'args' | 'appProperties' | 'deployerProperties' | 'policy'>;
+export type ResolvedProcess = Pick<
+  ProcessPlan,
+  'kind' | 'app' | 'args' | 'appProperties' | 'deployerProperties' | 'policy'
+>;
 
 /** Chooses the app's version, and works out each effective property with where it came from. */
 export async function planProcess(
@@ -26,7 +29,10 @@ export async function planProcess(
   const { app, layers } = input;
   const targets = [...new Set(['*', input.taskName, app.name, app.label ?? app.name])];
   const forApp = (prefix: 'app' | 'deployer'): Layer[] =>
-    layers.map(({ source, properties }) => ({ source, properties: addressedTo(prefix, targets, properties) }));
+    layers.map(({ source, properties }) => ({
+      source,
+      properties: addressedTo(prefix, targets, properties),
+    }));
 
   const registered = chosenVersion(input, targets);
   const appLayers: Layer[] = [
@@ -34,7 +40,10 @@ export async function planProcess(
     { source: 'common', properties: input.commonProperties },
     ...forApp('app'),
   ];
-  const deployerProperties = merge([{ source: 'platform', properties: input.platformProperties }, ...forApp('deployer')], relaxed);
+  const deployerProperties = merge(
+    [{ source: 'platform', properties: input.platformProperties }, ...forApp('deployer')],
+    relaxed,
+  );
   const { name, version, uri, bootVersion } = registered;
   return {
     process: {
@@ -53,19 +62,31 @@ function chosenVersion({ app, appVersions, layers }: ProcessInput, targets: stri
   const version = layers
     .flatMap(({ properties }) => targets.map((target) => properties[`version.${target}`]))
     .findLast(Boolean);
-  const chosen = appVersions.find((each) => (version ? each.version === version : each.defaultVersion));
+  const chosen = appVersions.find((each) =>
+    version ? each.version === version : each.defaultVersion,
+  );
   if (!chosen) throw noSuchApp({ type: 'task', name: app.name, version });
   return chosen;
 }
 
 // Names are expanded before layers merge, so that `format` overrides `timestamp.format`.
-async function withFullNames(layers: Layer[], app: AppVersion, artifacts: Artifacts): Promise<Layer[]> {
+async function withFullNames(
+  layers: Layer[],
+  app: AppVersion,
+  artifacts: Artifacts,
+): Promise<Layer[]> {
   if (layers.every(({ properties }) => Object.keys(properties).length === 0)) return [];
-  const [visible, all] = await Promise.all([artifacts.options(app), artifacts.options(app, { exhaustive: true })]);
+  const [visible, all] = await Promise.all([
+    artifacts.options(app),
+    artifacts.options(app, { exhaustive: true }),
+  ]);
   return layers.map(({ source, properties }) => ({
     source,
     properties: Object.fromEntries(
-      Object.entries(properties).map(([key, value]) => [expandShortName(key, { visible, all }), value]),
+      Object.entries(properties).map(([key, value]) => [
+        expandShortName(key, { visible, all }),
+        value,
+      ]),
     ),
   }));
 }

@@ -29,14 +29,27 @@ export class Planner {
     const launchProperties = { ...carried, ...own };
     const platformName = { ...definition.properties, ...launchProperties }[PLATFORM_NAME_PROPERTY];
     const platform = this.platform(platformName);
-    const warnings = platformName && platformName !== platform.name ? [`There is no platform "${platformName}", so the only one was used.`] : [];
+    const warnings =
+      platformName && platformName !== platform.name
+        ? [`There is no platform "${platformName}", so the only one was used.`]
+        : [];
 
     const args = order.request.args ?? [];
     const { placeholders, env } = order;
     const common = { revision: definition.revision, args, launchProperties, placeholders, env };
-    const planned = (plan: Plan): Planned => ({ execution: newExecution(order, plan, platform), warnings });
-    const app = definition.appName === null ? undefined : parseTask(definition.name, definition.dsl).apps[0];
-    if (!app) return planned({ ...common, kind: 'graph', dsl: definition.dsl, savedProperties: definition.properties });
+    const planned = (plan: Plan): Planned => ({
+      execution: newExecution(order, plan, platform),
+      warnings,
+    });
+    const app =
+      definition.appName === null ? undefined : parseTask(definition.name, definition.dsl).apps[0];
+    if (!app)
+      return planned({
+        ...common,
+        kind: 'graph',
+        dsl: definition.dsl,
+        savedProperties: definition.properties,
+      });
 
     const layers: Layer[] = [
       { source: 'saved', properties: definition.properties },
@@ -55,14 +68,21 @@ export class Planner {
       },
       artifacts,
     );
-    warnings.push(...unused.map((key) => `The property ${key} was not used: this task's app is "${app.label ?? app.name}".`));
+    warnings.push(
+      ...unused.map(
+        (key) => `The property ${key} was not used: this task's app is "${app.label ?? app.name}".`,
+      ),
+    );
     return planned({ ...common, ...process });
   }
 
   /** As in SCDF, the name does not matter where there is only one platform. */
   platform(name: string | null | undefined): PlatformSettings {
     const { platforms } = this.resources.settings;
-    const found = platforms.length === 1 ? platforms[0] : platforms.find((each) => each.name === (name || 'default'));
+    const found =
+      platforms.length === 1
+        ? platforms[0]
+        : platforms.find((each) => each.name === (name || 'default'));
     if (found) return found;
     throw invalidLaunch(
       `No Launcher found for the platform named '${name || 'default'}'.`,
@@ -71,6 +91,8 @@ export class Planner {
   }
 
   private async lastProperties(name: string): Promise<Record<string, string>> {
-    return (await findLatestLaunch(this.resources.database.pool, name))?.plan?.launchProperties ?? {};
+    return (
+      (await findLatestLaunch(this.resources.database.pool, name))?.plan?.launchProperties ?? {}
+    );
   }
 }

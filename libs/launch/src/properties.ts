@@ -1,4 +1,8 @@
-import { PLATFORM_NAME_PROPERTY, type PropertySource, type SourcedProperties } from '@millrace/contracts';
+import {
+  PLATFORM_NAME_PROPERTY,
+  type PropertySource,
+  type SourcedProperties,
+} from '@millrace/contracts';
 import { invalidLaunch } from './errors.js';
 
 export interface Layer {
@@ -31,24 +35,35 @@ export function addressedTo(
   return Object.fromEntries(
     targets.flatMap((target) => {
       const start = `${prefix}.${target}.`;
-      return entries.filter(([key]) => key.startsWith(start)).map(([key, value]) => [key.slice(start.length), value]);
+      return entries
+        .filter(([key]) => key.startsWith(start))
+        .map(([key, value]) => [key.slice(start.length), value]);
     }),
   );
 }
 
 /** The keys that are addressed to none of the targets. */
 export function unaddressed(targets: string[], properties: Record<string, string>): string[] {
-  const starts = targets.flatMap((target) => [`app.${target}.`, `deployer.${target}.`, `version.${target}.`]);
+  const starts = targets.flatMap((target) => [
+    `app.${target}.`,
+    `deployer.${target}.`,
+    `version.${target}.`,
+  ]);
   return Object.keys(properties).filter(
-    (key) => /^(app|deployer|version)\./.test(key) && !starts.some((start) => `${key}.`.startsWith(start)),
+    (key) =>
+      /^(app|deployer|version)\./.test(key) && !starts.some((start) => `${key}.`.startsWith(start)),
   );
 }
 
 /** Later layers win. Keys with the same `identity` are one property, spelt as its winner spelt it. */
-export function merge(layers: Layer[], identity: (key: string) => string = (key) => key): SourcedProperties {
+export function merge(
+  layers: Layer[],
+  identity: (key: string) => string = (key) => key,
+): SourcedProperties {
   const merged = new Map<string, [string, SourcedProperties[string]]>();
   for (const { source, properties } of layers) {
-    for (const [key, value] of Object.entries(properties)) merged.set(identity(key), [key, { value, source }]);
+    for (const [key, value] of Object.entries(properties))
+      merged.set(identity(key), [key, { value, source }]);
   }
   return Object.fromEntries(merged.values());
 }

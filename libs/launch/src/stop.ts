@@ -1,5 +1,13 @@
 import { isFinal, MillraceError } from '@millrace/contracts';
-import { type Database, type Execution, findWithDescendants, lockExecutions, type Queryable, recordAudit, saveTransitions } from '@millrace/store';
+import {
+  type Database,
+  type Execution,
+  findWithDescendants,
+  lockExecutions,
+  type Queryable,
+  recordAudit,
+  saveTransitions,
+} from '@millrace/store';
 import { type ExecutionEvent, transitionOf } from './advance.js';
 import { noSuchExecution } from './errors.js';
 
@@ -9,11 +17,18 @@ export async function applyEvent<Run extends Execution>(
   executions: Run[],
   eventFor: (execution: Run) => ExecutionEvent,
 ): Promise<void> {
-  await saveTransitions(tx, executions.flatMap((each) => transitionOf(each, [eventFor(each)]) ?? []));
+  await saveTransitions(
+    tx,
+    executions.flatMap((each) => transitionOf(each, [eventFor(each)]) ?? []),
+  );
 }
 
 /** Cancels the queued ones and asks the others to stop, with all their descendants. */
-export function stopExecutions(database: Database, ids: number[], by: string | null): Promise<void> {
+export function stopExecutions(
+  database: Database,
+  ids: number[],
+  by: string | null,
+): Promise<void> {
   return database.transaction((tx) => requestStop(tx, ids, by));
 }
 
@@ -23,11 +38,20 @@ export async function requestStop(tx: Queryable, ids: number[], by: string | nul
   const byId = new Map(family.map((execution) => [execution.id, execution]));
   const named = ids.map((id) => stoppable(id, byId.get(id)));
   const at = new Date();
-  await applyEvent(tx, family.filter(({ plan }) => plan !== null), () => ({ type: 'stop-requested', at }));
+  await applyEvent(
+    tx,
+    family.filter(({ plan }) => plan !== null),
+    () => ({ type: 'stop-requested', at }),
+  );
   await recordAudit(
     tx,
     named.map(({ id, name, platform }) => ({
-      operation: 'TASK', action: 'UNDEPLOY', subject: name, data: JSON.stringify({ executionId: id }), platform, createdBy: by,
+      operation: 'TASK',
+      action: 'UNDEPLOY',
+      subject: name,
+      data: JSON.stringify({ executionId: id }),
+      platform,
+      createdBy: by,
     })),
   );
 }

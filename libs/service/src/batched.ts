@@ -10,7 +10,9 @@ interface Call<In, Out> {
  * Turns an operation on many into an operation on one. Calls made together, or while a batch is
  * under way, share a batch; a lone call waits for nothing. `handle` answers in the order asked.
  */
-export function batched<In, Out>(handle: (inputs: In[]) => Promise<Out[]>): (input: In) => Promise<Out> {
+export function batched<In, Out>(
+  handle: (inputs: In[]) => Promise<Out[]>,
+): (input: In) => Promise<Out> {
   const waiting: Call<In, Out>[] = [];
   let busy = false;
 

@@ -46,10 +46,13 @@ export class Loop {
     const at = performance.now() + ms;
     if (this.stopped || (this.alarm && this.alarm.at <= at)) return;
     clearTimeout(this.alarm?.timer);
-    const timer = setTimeout(() => {
-      this.alarm = undefined;
-      this.wake();
-    }, Math.min(ms, LONGEST_TIMER_MS));
+    const timer = setTimeout(
+      () => {
+        this.alarm = undefined;
+        this.wake();
+      },
+      Math.min(ms, LONGEST_TIMER_MS),
+    );
     this.alarm = { at, timer };
   }
 
@@ -79,7 +82,8 @@ export class Loop {
 
   private report(error: unknown): void {
     const failure = describeError(error);
-    if (failure !== this.lastFailure) this.options.log(`Cannot ${this.options.purpose}, and will keep trying: ${failure}`);
+    if (failure !== this.lastFailure)
+      this.options.log(`Cannot ${this.options.purpose}, and will keep trying: ${failure}`);
     this.lastFailure = failure;
   }
 }

@@ -1,7 +1,14 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError, MillraceError } from '@millrace/contracts';
-import { advanceOutbox, OUTBOX_SIGNAL, type OutboxMessage, type Queryable, type Session, tryOwnOutbox } from '@millrace/store';
+import {
+  advanceOutbox,
+  OUTBOX_SIGNAL,
+  type OutboxMessage,
+  type Queryable,
+  type Session,
+  tryOwnOutbox,
+} from '@millrace/store';
 import { Loop } from './loop.js';
 import type { Resources } from './resources.js';
 
@@ -20,7 +27,9 @@ export class OutboxRelay {
     const { database, log } = resources;
     this.session = database.session(async (client, lost) => {
       while (!(await tryOwnOutbox(client))) await sleep(STAND_BY_MS, null, { signal: lost });
-      const loop = new Loop({ purpose: 'publish events', log, sweepMs: 10_000 }, () => this.relay(client));
+      const loop = new Loop({ purpose: 'publish events', log, sweepMs: 10_000 }, () =>
+        this.relay(client),
+      );
       this.loop = loop;
       loop.wakeOn(database.signals.on(OUTBOX_SIGNAL));
       loop.wake();
@@ -41,7 +50,11 @@ export class OutboxRelay {
     let messages = await advanceOutbox(session, [], BATCH_SIZE);
     while (messages.length > 0) {
       await this.publish(messages);
-      messages = await advanceOutbox(session, messages.map(({ id }) => id), BATCH_SIZE);
+      messages = await advanceOutbox(
+        session,
+        messages.map(({ id }) => id),
+        BATCH_SIZE,
+      );
     }
   }
 
@@ -49,11 +62,15 @@ export class OutboxRelay {
     try {
       await this.resources.broker.publish(messages);
     } catch (error) {
-      const isRefusal = error instanceof MillraceError && ['too-large', 'invalid'].includes(error.kind);
+      const isRefusal =
+        error instanceof MillraceError && ['too-large', 'invalid'].includes(error.kind);
       if (!isRefusal) throw error;
       // A message that the broker will never take must not hold up all others for ever.
       if (messages.length > 1) for (const message of messages) await this.publish([message]);
-      else this.resources.log(`Dropped a message for ${messages[0]?.destination}: ${describeError(error)}`);
+      else
+        this.resources.log(
+          `Dropped a message for ${messages[0]?.destination}: ${describeError(error)}`,
+        );
     }
   }
 }

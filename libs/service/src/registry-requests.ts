@@ -1,5 +1,10 @@
 import { BrokerClient } from '@millrace/broker';
-import { MillraceError, type RegistryApi, type RegistryReply, type RegistryRequest } from '@millrace/contracts';
+import {
+  MillraceError,
+  type RegistryApi,
+  type RegistryReply,
+  type RegistryRequest,
+} from '@millrace/contracts';
 import { Injectable } from '@nestjs/common';
 import { Resources } from './resources.js';
 import { sameSecret, sign } from './signing.js';

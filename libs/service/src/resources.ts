@@ -27,7 +27,10 @@ export abstract class Resources {
 class ResourcesModule {}
 
 /** Gives a service's module the process's resources to inject. */
-export function withResources(module: DynamicModule['module'], resources: Resources): DynamicModule {
+export function withResources(
+  module: DynamicModule['module'],
+  resources: Resources,
+): DynamicModule {
   const providers = [
     { provide: Resources, useValue: resources },
     { provide: Database, useValue: resources.database },

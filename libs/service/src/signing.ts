@@ -24,5 +24,7 @@ export function taskToken(key: string, { executionId, attempt }: TaskIdentity): 
 export function readTaskToken(key: string, token: string): TaskIdentity | undefined {
   const [, executionId, attempt] = token.split('.').map(Number);
   if (!executionId || !attempt) return undefined;
-  return sameSecret(token, taskToken(key, { executionId, attempt })) ? { executionId, attempt } : undefined;
+  return sameSecret(token, taskToken(key, { executionId, attempt }))
+    ? { executionId, attempt }
+    : undefined;
 }

@@ -77,7 +77,10 @@ export class Database {
   }
 
   isReachable(): Promise<boolean> {
-    return this.pool.query('SELECT').then(() => true, () => false);
+    return this.pool.query('SELECT').then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Whether another process is connected to the server. A server that is away has none. */
@@ -85,7 +88,10 @@ export class Database {
     const others = this.pool.query(`
       SELECT FROM pg_stat_activity
       WHERE backend_type = 'client backend' AND application_name <> current_setting('application_name')`);
-    return others.then(({ rows }) => rows.length > 0, () => false);
+    return others.then(
+      ({ rows }) => rows.length > 0,
+      () => false,
+    );
   }
 
   async close(): Promise<void> {

@@ -25,3 +25,8 @@ export * from './paging.js';
 export * from './queries.js';
 export type { Session } from './session.js';
 export * from './signals.js';
+export * from './subscriptions/index.js';
+export * from './graphs/index.js';
+export * from './schedules/index.js';
+export * from './locks/index.js';
+export * from './streams/index.js';

@@ -70,11 +70,16 @@ async function grantTaskAccess(tx: Queryable, role: string): Promise<void> {
 }
 
 /** Makes the database `scratch` for the tasks' role to load into, and returns that role's URL for it. */
-export async function openScratchDatabase({ pool }: Database, taskDatabaseUrl: string): Promise<string> {
+export async function openScratchDatabase(
+  { pool }: Database,
+  taskDatabaseUrl: string,
+): Promise<string> {
   const url = new URL(taskDatabaseUrl);
   url.pathname = 'scratch';
   if ((await rowsOf(pool, `SELECT FROM pg_database WHERE datname = 'scratch'`)).length === 0) {
-    await pool.query(`CREATE DATABASE scratch OWNER ${pg.escapeIdentifier(decodeURIComponent(url.username))}`);
+    await pool.query(
+      `CREATE DATABASE scratch OWNER ${pg.escapeIdentifier(decodeURIComponent(url.username))}`,
+    );
   }
   return url.href;
 }

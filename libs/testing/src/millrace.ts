@@ -26,11 +26,18 @@ export class CommandRun {
   constructor(args: string[], env: Record<string, string | undefined>, input = '') {
     const foreign = Object.entries(process.env).filter(([name]) => !name.startsWith('MILLRACE_'));
     // A group of its own, so that a test can send it Ctrl-C as a terminal does.
-    this.child = spawn(process.execPath, [COMMAND, ...args], { env: { ...Object.fromEntries(foreign), ...env }, detached: true });
+    this.child = spawn(process.execPath, [COMMAND, ...args], {
+      env: { ...Object.fromEntries(foreign), ...env },
+      detached: true,
+    });
     this.child.stdout?.setEncoding('utf8').on('data', (text: string) => (this.stdout += text));
     this.child.stderr?.setEncoding('utf8').on('data', (text: string) => (this.stderr += text));
     this.child.stdin?.on('error', () => undefined).end(input);
-    this.finished = once(this.child, 'close').then(([code]) => ({ code: code as number | null, stdout: this.stdout, stderr: this.stderr }));
+    this.finished = once(this.child, 'close').then(([code]) => ({
+      code: code as number | null,
+      stdout: this.stdout,
+      stderr: this.stderr,
+    }));
   }
 
   /** Resolves to the match once the pattern is printed, and rejects if the command ends first. */
@@ -42,7 +49,9 @@ export class CommandRun {
       };
       this.child.stdout?.on('data', look);
       look();
-      void this.finished.then(() => reject(new Error(`Ended without printing ${pattern}:\n${this.stdout}${this.stderr}`)));
+      void this.finished.then(() =>
+        reject(new Error(`Ended without printing ${pattern}:\n${this.stdout}${this.stderr}`)),
+      );
     });
   }
 
@@ -74,7 +83,10 @@ export class TestServer {
   ) {}
 
   static async start(options: TestServerOptions = {}): Promise<TestServer> {
-    const server = new TestServer(options, options.privateDatabase ? undefined : await createTestDatabase());
+    const server = new TestServer(
+      options,
+      options.privateDatabase ? undefined : await createTestDatabase(),
+    );
     await server.up();
     return server;
   }
@@ -82,7 +94,11 @@ export class TestServer {
   /** Starts the server, on the port that it had before if it has run. */
   async up(): Promise<void> {
     const port = this.url ? new URL(this.url).port : '0';
-    const env: NodeJS.ProcessEnv = { MILLRACE_DATA_DIR: this.dataDir, MILLRACE_DATABASE_URL: this.databaseUrl, ...this.options.env };
+    const env: NodeJS.ProcessEnv = {
+      MILLRACE_DATA_DIR: this.dataDir,
+      MILLRACE_DATABASE_URL: this.databaseUrl,
+      ...this.options.env,
+    };
     this.process = new CommandRun(['up', '--port', port, ...(this.options.args ?? [])], env);
     [, this.url = ''] = await this.process.printed(/ready at (\S+)/);
     this.token = env.MILLRACE_TOKEN ?? readFileSync(join(this.dataDir, 'token'), 'utf8').trim();
@@ -99,8 +115,14 @@ export class TestServer {
   }
 
   /** A raw request with the token. */
-  fetch(path: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
-    return fetch(this.url + path, { ...init, headers: { Authorization: `Bearer ${this.token}`, ...init.headers } });
+  fetch(
+    path: string,
+    init: RequestInit & { headers?: Record<string, string> } = {},
+  ): Promise<Response> {
+    return fetch(this.url + path, {
+      ...init,
+      headers: { Authorization: `Bearer ${this.token}`, ...init.headers },
+    });
   }
 
   /** Writes an executable file in the temporary folder, and returns its path. */
@@ -112,7 +134,10 @@ export class TestServer {
 
   /** Registers a shell script, or another program with `extension`, and defines a task of the same name. */
   async script(name: string, body: string, extension = 'sh'): Promise<void> {
-    const path = this.file(`${name}.${extension}`, extension === 'sh' ? `#!/bin/sh\n${body}\n` : body);
+    const path = this.file(
+      `${name}.${extension}`,
+      extension === 'sh' ? `#!/bin/sh\n${body}\n` : body,
+    );
     await this.client.apps.register({ type: 'task', name, uri: pathToFileURL(path).href });
     await this.client.tasks.create({ name, definition: name });
   }

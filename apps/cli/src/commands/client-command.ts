@@ -20,11 +20,17 @@ export function connect(dataDirFlag?: string): MillraceClient {
   const ownUrl = recordedUrl(dataDir);
   const url = env.MILLRACE_URL || ownUrl || 'http://localhost:9393';
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new MillraceError('INVALID_URL', { kind: 'invalid', message: `MILLRACE_URL is "${url}".`, remedy: 'Write it as http://host:9393.' });
+    throw new MillraceError('INVALID_URL', {
+      kind: 'invalid',
+      message: `MILLRACE_URL is "${url}".`,
+      remedy: 'Write it as http://host:9393.',
+    });
   }
   // The data directory's token is never sent to another machine, and a task keeps to its own.
-  const isOwnServer = url === ownUrl || /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
-  const token = env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN || (isOwnServer ? readToken(dataDir) : undefined);
+  const isOwnServer =
+    url === ownUrl || /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
+  const token =
+    env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN || (isOwnServer ? readToken(dataDir) : undefined);
   return new MillraceClient({ url, token, fetch: nodeFetch });
 }
 
@@ -35,11 +41,19 @@ export function connect(dataDirFlag?: string): MillraceClient {
 export function onRun<Options>(
   command: Command,
   action: (options: Options, context: Context) => Promise<void>,
-  { subject, optional = false, takesWords = false }: { subject?: string; optional?: boolean; takesWords?: boolean } = {},
+  {
+    subject,
+    optional = false,
+    takesWords = false,
+  }: { subject?: string; optional?: boolean; takesWords?: boolean } = {},
 ): void {
   const option = command.options.find((each) => each.attributeName() === subject);
   if (option) command.argument(`[${subject}]`, `the same as ${option.long}`);
-  if (takesWords) command.argument('[arguments...]', 'after "--": arguments for the task, passed exactly as they are');
+  if (takesWords)
+    command.argument(
+      '[arguments...]',
+      'after "--": arguments for the task, passed exactly as they are',
+    );
   command
     .option('--json', 'print JSON')
     .option('--data-dir <folder>', "where to find the server's address and token")
@@ -47,13 +61,18 @@ export function onRun<Options>(
       const options = command.optsWithGlobals<Record<string, unknown> & { dataDir?: string }>();
       const words = [...command.args];
       if (option && subject) {
-        const positional = options[subject] === undefined || !takesWords ? words.shift() : undefined;
-        if (positional !== undefined && options[subject] !== undefined) command.error(`error: unexpected argument '${positional}'`);
-        if (positional !== undefined) options[subject] = parsePositional(command, option, positional);
-        if (options[subject] === '' || (options[subject] === undefined && !optional)) command.error(`error: required option '${option.flags}' not specified`);
+        const positional =
+          options[subject] === undefined || !takesWords ? words.shift() : undefined;
+        if (positional !== undefined && options[subject] !== undefined)
+          command.error(`error: unexpected argument '${positional}'`);
+        if (positional !== undefined)
+          options[subject] = parsePositional(command, option, positional);
+        if (options[subject] === '' || (options[subject] === undefined && !optional))
+          command.error(`error: required option '${option.flags}' not specified`);
       }
       const json = options.json === true;
-      const show: Context['show'] = (data, text) => console.log(json ? JSON.stringify(data, withoutLinks, 2) : text());
+      const show: Context['show'] = (data, text) =>
+        console.log(json ? JSON.stringify(data, withoutLinks, 2) : text());
       await action(options as Options, { client: connect(options.dataDir), json, show, words });
     });
 }

@@ -14,14 +14,30 @@ export function addInfoCommands(millrace: Command): void {
       .description('see who changed and launched what')
       .command('list')
       .description('list audit records, the newest first')
-      .option('--actions <names>', `only these, separated by commas: ${AUDIT_ACTIONS.join(', ')}`, names)
+      .option(
+        '--actions <names>',
+        `only these, separated by commas: ${AUDIT_ACTIONS.join(', ')}`,
+        names,
+      )
       .option('--operations <names>', `only these: ${AUDIT_OPERATIONS.join(', ')}`, names)
-      .option('--from <time>', 'only since: 2027-01-31, "2027-01-31 02:30" or an age such as 12h', pointInTime)
+      .option(
+        '--from <time>',
+        'only since: 2027-01-31, "2027-01-31 02:30" or an age such as 12h',
+        pointInTime,
+      )
       .option('--to <time>', 'only until', pointInTime)
       .option('--page <number>', 'from 0', wholeNumber)
       .option('--size <number>', 'rows in a page (default: 20)', wholeNumber),
     async ({ actions, operations, from, to, page, size }, { client, show }) => {
-      const found = await client.auditRecords({ actions, operations, fromDate: from, toDate: to, page, size, sort: 'id,desc' });
+      const found = await client.auditRecords({
+        actions,
+        operations,
+        fromDate: from,
+        toDate: to,
+        page,
+        size,
+        sort: 'id,desc',
+      });
       const records = table(found.items, {
         ID: ({ auditRecordId }) => auditRecordId,
         Time: ({ createdOn }) => localTime(createdOn),
@@ -34,18 +50,29 @@ export function addInfoCommands(millrace: Command): void {
     },
   );
 
-  const config = millrace.command('dataflow').description('show the server that commands talk to').command('config').description('its configuration');
-  onRun(config.command('info').description("show the server's address, version and features"), async (_, { client, show }) => {
-    const about = await client.about();
-    const { featureInfo, versionInfo, securityInfo } = about;
-    show(about, () =>
-      facts({
-        Target: client.url,
-        Versions: [versionInfo.implementation, versionInfo.core].map((each) => `${each?.name} ${each?.version}`).join('\n'),
-        Features: lines(featureInfo),
-        Security: securityInfo.authenticationEnabled ? `Logged in as ${securityInfo.username}` : 'No token is needed',
-        Roles: securityInfo.roles.join(', '),
-      }),
-    );
-  });
+  const config = millrace
+    .command('dataflow')
+    .description('show the server that commands talk to')
+    .command('config')
+    .description('its configuration');
+  onRun(
+    config.command('info').description("show the server's address, version and features"),
+    async (_, { client, show }) => {
+      const about = await client.about();
+      const { featureInfo, versionInfo, securityInfo } = about;
+      show(about, () =>
+        facts({
+          Target: client.url,
+          Versions: [versionInfo.implementation, versionInfo.core]
+            .map((each) => `${each?.name} ${each?.version}`)
+            .join('\n'),
+          Features: lines(featureInfo),
+          Security: securityInfo.authenticationEnabled
+            ? `Logged in as ${securityInfo.username}`
+            : 'No token is needed',
+          Roles: securityInfo.roles.join(', '),
+        }),
+      );
+    },
+  );
 }

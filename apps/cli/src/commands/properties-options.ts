@@ -9,12 +9,21 @@ export interface PropertiesOptions {
 
 export function withPropertiesOptions(command: Command, purpose: string): Command {
   return command
-    .option('--properties <pairs>', `${purpose}: app.<app>.<key>=<value>, deployer.<app>.<key>=<value> and version.<app>=<version>, separated by commas`)
+    .option(
+      '--properties <pairs>',
+      `${purpose}: app.<app>.<key>=<value>, deployer.<app>.<key>=<value> and version.<app>=<version>, separated by commas`,
+    )
     .option('--propertiesFile <file>', 'the same, from a .properties or YAML file');
 }
 
 /** Undefined when neither option is given. Those on the command line win over the file's. */
-export function propertiesOf({ properties, propertiesFile }: PropertiesOptions): Record<string, string> | undefined {
+export function propertiesOf({
+  properties,
+  propertiesFile,
+}: PropertiesOptions): Record<string, string> | undefined {
   if (properties === undefined && propertiesFile === undefined) return undefined;
-  return { ...(propertiesFile && readPropertiesFile(propertiesFile)), ...parseProperties(properties ?? '') };
+  return {
+    ...(propertiesFile && readPropertiesFile(propertiesFile)),
+    ...parseProperties(properties ?? ''),
+  };
 }

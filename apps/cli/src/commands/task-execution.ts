@@ -3,7 +3,14 @@ import { EXECUTION_STATES, type ExecutionResource, MillraceError } from '@millra
 import type { Command } from 'commander';
 import { confirm } from '../terminal/confirm.js';
 import { facts, lines, localTime, pageNote, table } from '../terminal/tables.js';
-import { type Context, needless, onRun, toggle, wholeNumber, wholeNumbers } from './client-command.js';
+import {
+  type Context,
+  needless,
+  onRun,
+  toggle,
+  wholeNumber,
+  wholeNumbers,
+} from './client-command.js';
 import { pointInTime } from './time-option.js';
 import { copyOutput, watchLaunch, type WatchOptions, withWatchOptions } from './watching.js';
 
@@ -18,7 +25,11 @@ interface CleaningUp {
 
 export function addExecutionCommands(execution: Command): void {
   const ofOne = (name: string, description: string): Command =>
-    execution.command(name).description(description).option('--id <id>', "the execution's id", wholeNumber).addOption(needless('--schemaTarget <target>'));
+    execution
+      .command(name)
+      .description(description)
+      .option('--id <id>', "the execution's id", wholeNumber)
+      .addOption(needless('--schemaTarget <target>'));
 
   onRun<ExecutionQuery & { from?: Date; to?: Date; parent?: number }>(
     execution
@@ -26,13 +37,25 @@ export function addExecutionCommands(execution: Command): void {
       .description('list executions, the newest first')
       .option('--name <name>', 'only those of this task')
       .option('--state <states>', `only these, separated by commas: ${EXECUTION_STATES.join(', ')}`)
-      .option('--from <time>', 'only those started since: 2027-01-31, "2027-01-31 02:30" or an age such as 12h', pointInTime)
+      .option(
+        '--from <time>',
+        'only those started since: 2027-01-31, "2027-01-31 02:30" or an age such as 12h',
+        pointInTime,
+      )
       .option('--to <time>', 'only those started until', pointInTime)
       .option('--parent <id>', 'only the children of this execution', wholeNumber)
       .option('--page <number>', 'from 0', wholeNumber)
       .option('--size <number>', 'rows in a page (default: 20)', wholeNumber),
     async ({ name, state, from, to, parent, page, size }, { client, show }) => {
-      const found = await client.executions.list({ name, state, fromDate: from, toDate: to, parentExecutionId: parent, page, size });
+      const found = await client.executions.list({
+        name,
+        state,
+        fromDate: from,
+        toDate: to,
+        parentExecutionId: parent,
+        page,
+        size,
+      });
       show(found.items, () => executionTable(found.items) + pageNote(found));
     },
     { subject: 'name', optional: true },
@@ -47,18 +70,23 @@ export function addExecutionCommands(execution: Command): void {
     { subject: 'id' },
   );
 
-  onRun(execution.command('current').description('show how many executions run and wait on each platform'), async (_, { client, show }) => {
-    const load = await client.tasks.load();
-    show(load, () =>
-      table(load, {
-        'Platform Name': ({ name }) => name,
-        'Platform Type': ({ type }) => type,
-        'Execution Count': ({ runningExecutionCount }) => runningExecutionCount,
-        'Maximum Executions': ({ maximumTaskExecutions }) => maximumTaskExecutions,
-        Queued: ({ queuedExecutionCount }) => queuedExecutionCount,
-      }),
-    );
-  });
+  onRun(
+    execution
+      .command('current')
+      .description('show how many executions run and wait on each platform'),
+    async (_, { client, show }) => {
+      const load = await client.tasks.load();
+      show(load, () =>
+        table(load, {
+          'Platform Name': ({ name }) => name,
+          'Platform Type': ({ type }) => type,
+          'Execution Count': ({ runningExecutionCount }) => runningExecutionCount,
+          'Maximum Executions': ({ maximumTaskExecutions }) => maximumTaskExecutions,
+          Queued: ({ queuedExecutionCount }) => queuedExecutionCount,
+        }),
+      );
+    },
+  );
 
   const log = ofOne('log', "print an execution's output");
   onRun<{ id?: number; externalExecutionId?: string; follow?: boolean; attempt?: number }>(
@@ -68,8 +96,18 @@ export function addExecutionCommands(execution: Command): void {
       .option('--attempt <number>', 'only this attempt, from 1', wholeNumber)
       .addOption(needless('--platform <name>')),
     async ({ id, externalExecutionId, follow, attempt }, { client, json, show }) => {
-      const executionId = id ?? (await client.executions.getByExternalId(externalExecutionId ?? log.error('error: give --id or --externalExecutionId'))).executionId;
-      if (json) show({ executionId, log: await client.executions.log(executionId, { follow, attempt }) }, String);
+      const executionId =
+        id ??
+        (
+          await client.executions.getByExternalId(
+            externalExecutionId ?? log.error('error: give --id or --externalExecutionId'),
+          )
+        ).executionId;
+      if (json)
+        show(
+          { executionId, log: await client.executions.log(executionId, { follow, attempt }) },
+          String,
+        );
       else await copyOutput(client, executionId, { follow, attempt }, process.stdout);
     },
     { subject: 'id', optional: true },
@@ -85,16 +123,28 @@ export function addExecutionCommands(execution: Command): void {
       .addOption(needless('--schemaTarget <target>')),
     async ({ ids }, { client, show }) => {
       await client.executions.stop(ids);
-      show({ ids }, () => `Request to stop the task execution with id(s): ${ids.join()} has been submitted`);
+      show(
+        { ids },
+        () => `Request to stop the task execution with id(s): ${ids.join()} has been submitted`,
+      );
     },
     { subject: 'ids' },
   );
 
   onRun<{ id: number } & WatchOptions>(
-    withWatchOptions(ofOne('relaunch', 'launch again with the same version, properties and arguments')),
+    withWatchOptions(
+      ofOne('relaunch', 'launch again with the same version, properties and arguments'),
+    ),
     async ({ id, ...options }, context) => {
       const { taskName } = await context.client.executions.get(id);
-      await watchLaunch(taskName, await context.client.executions.relaunch(id, { whenFull: options.queue ? 'queue' : 'refuse' }), options, context);
+      await watchLaunch(
+        taskName,
+        await context.client.executions.relaunch(id, {
+          whenFull: options.queue ? 'queue' : 'refuse',
+        }),
+        options,
+        context,
+      );
     },
     { subject: 'id' },
   );
@@ -104,7 +154,11 @@ export function addExecutionCommands(execution: Command): void {
       .option('--remove-data', 'with --id: also remove the execution, its log and its jobs')
       .addOption(toggle('--all', 'remove all finished executions'))
       .option('--task-name <name>', 'remove the finished executions of this task')
-      .option('--days <number>', 'only those that ended before midnight this many days ago', wholeNumber)
+      .option(
+        '--days <number>',
+        'only those that ended before midnight this many days ago',
+        wholeNumber,
+      )
       .addOption(needless('--includeNonCompleted [true|false]'))
       .addOption(toggle('--force', 'do not ask first')),
     cleanUp,
@@ -112,17 +166,27 @@ export function addExecutionCommands(execution: Command): void {
   );
 }
 
-async function cleanUp({ id, all, taskName, days, removeData, force }: CleaningUp, { client, show }: Context): Promise<void> {
+async function cleanUp(
+  { id, all, taskName, days, removeData, force }: CleaningUp,
+  { client, show }: Context,
+): Promise<void> {
   if ([id !== undefined, all, taskName].filter(Boolean).length !== 1) {
-    throw new MillraceError('INVALID_OPTIONS', { kind: 'invalid', message: 'Give exactly one of --id, --all and --task-name.' });
+    throw new MillraceError('INVALID_OPTIONS', {
+      kind: 'invalid',
+      message: 'Give exactly one of --id, --all and --task-name.',
+    });
   }
   if (id !== undefined) {
     await client.executions.cleanUp([id], { removeData });
-    return show({ id }, () => `Request to clean up resources for task execution ${id} has been submitted`);
+    return show(
+      { id },
+      () => `Request to clean up resources for task execution ${id} has been submitted`,
+    );
   }
   const selection = { name: taskName, days };
   const before = await client.executions.countFinished(selection);
-  if (before > 0 && !force) await confirm(`About to delete ${before} task executions and related records. Are you sure?`);
+  if (before > 0 && !force)
+    await confirm(`About to delete ${before} task executions and related records. Are you sure?`);
   await client.executions.cleanUp(selection, { removeData: true });
   const removed = Math.max(before - (await client.executions.countFinished(selection)), 0);
   show({ removed }, () => `Removed ${removed} task executions`);
@@ -141,12 +205,18 @@ function executionTable(executions: ExecutionResource[]): string {
 
 function executionFacts(execution: ExecutionResource): string {
   const { state, reason, errorMessage, attempts, propertySources } = execution;
-  const from = (sources: Record<string, string>) => (key: string) => (sources[key] ? `  (${sources[key]})` : '');
-  const attemptLines = attempts.map((each) => `${each.attempt}: ${[each.state, localTime(each.startTime), each.reason].filter(Boolean).join(', ')}`);
+  const from = (sources: Record<string, string>) => (key: string) =>
+    sources[key] ? `  (${sources[key]})` : '';
+  const attemptLines = attempts.map(
+    (each) =>
+      `${each.attempt}: ${[each.state, localTime(each.startTime), each.reason].filter(Boolean).join(', ')}`,
+  );
   return facts({
     Id: execution.executionId,
     Name: execution.taskName,
-    State: execution.supervised ? state : `${state} (as it reports itself: Millrace did not start it)`,
+    State: execution.supervised
+      ? state
+      : `${state} (as it reports itself: Millrace did not start it)`,
     Reason: reason,
     'Start Time': localTime(execution.startTime),
     'End Time': localTime(execution.endTime),

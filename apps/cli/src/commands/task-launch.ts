@@ -1,10 +1,18 @@
 import { type LaunchRequest, parseArguments, PLATFORM_NAME_PROPERTY } from '@millrace/contracts';
 import type { Command } from 'commander';
 import { onRun } from './client-command.js';
-import { propertiesOf, type PropertiesOptions, withPropertiesOptions } from './properties-options.js';
+import {
+  propertiesOf,
+  type PropertiesOptions,
+  withPropertiesOptions,
+} from './properties-options.js';
 import { watchLaunch, type WatchOptions, withWatchOptions } from './watching.js';
 
-interface Launching extends WatchOptions, PropertiesOptions, Pick<LaunchRequest, 'name' | 'idempotencyKey' | 'correlationId' | 'taskId'> {
+interface Launching
+  extends
+    WatchOptions,
+    PropertiesOptions,
+    Pick<LaunchRequest, 'name' | 'idempotencyKey' | 'correlationId' | 'taskId'> {
   arguments?: string;
   platformName?: string;
 }
@@ -35,9 +43,14 @@ Examples:
       const receipt = await context.client.tasks.launch({
         name,
         args: [...parseArguments(options.arguments ?? ''), ...context.words],
-        deploymentProps: { ...propertiesOf(options), ...(platformName && { [PLATFORM_NAME_PROPERTY]: platformName }) },
+        deploymentProps: {
+          ...propertiesOf(options),
+          ...(platformName && { [PLATFORM_NAME_PROPERTY]: platformName }),
+        },
         whenFull: options.queue ? 'queue' : 'refuse',
-        idempotencyKey, correlationId, taskId,
+        idempotencyKey,
+        correlationId,
+        taskId,
       });
       await watchLaunch(name, receipt, options, context);
     },

@@ -3,23 +3,39 @@ import type { Command } from 'commander';
 import { confirm } from '../terminal/confirm.js';
 import { lines, localTime, table } from '../terminal/tables.js';
 import { onRun, toggle } from './client-command.js';
-import { propertiesOf, type PropertiesOptions, withPropertiesOptions } from './properties-options.js';
+import {
+  propertiesOf,
+  type PropertiesOptions,
+  withPropertiesOptions,
+} from './properties-options.js';
 
 type Defining = Omit<DefinitionChange, 'properties'> & PropertiesOptions;
 
-const DEFINITION_HELP = 'an app and its properties, such as "report --format=csv", or a composed task';
+const DEFINITION_HELP =
+  'an app and its properties, such as "report --format=csv", or a composed task';
 const byName = { subject: 'name' };
 
 export function addTaskCommands(task: Command): void {
-  const named = (name: string, description: string): Command => task.command(name).description(description).option('--name <name>', "the task's name");
+  const named = (name: string, description: string): Command =>
+    task.command(name).description(description).option('--name <name>', "the task's name");
 
   onRun<Defining & { definition: string }>(
     withPropertiesOptions(
-      named('create', 'define a task').requiredOption('--definition <dsl>', DEFINITION_HELP).option('--description <text>', 'what it is for'),
+      named('create', 'define a task')
+        .requiredOption('--definition <dsl>', DEFINITION_HELP)
+        .option('--description <text>', 'what it is for'),
       'saved for every launch',
     ),
     async ({ name, definition, description, ...options }, { client, show }) => {
-      show(await client.tasks.create({ name, definition, description, properties: propertiesOf(options) }), () => `Created new task '${name}'`);
+      show(
+        await client.tasks.create({
+          name,
+          definition,
+          description,
+          properties: propertiesOf(options),
+        }),
+        () => `Created new task '${name}'`,
+      );
     },
     byName,
   );
@@ -32,7 +48,12 @@ export function addTaskCommands(task: Command): void {
       'replace the saved ones',
     ),
     async ({ name, definition, description, ...options }, { client, show }) => {
-      const updated = await client.tasks.update({ name, definition, description, properties: propertiesOf(options) });
+      const updated = await client.tasks.update({
+        name,
+        definition,
+        description,
+        properties: propertiesOf(options),
+      });
       show(updated, () => `Updated task '${name}' to revision ${updated.revision}`);
     },
     byName,
@@ -56,7 +77,10 @@ export function addTaskCommands(task: Command): void {
   );
 
   onRun<{ search?: string }>(
-    task.command('list').description('list the tasks').option('--search <text>', 'only those whose name holds this'),
+    task
+      .command('list')
+      .description('list the tasks')
+      .option('--search <text>', 'only those whose name holds this'),
     async ({ search }, { client, show }) => {
       const tasks = await client.tasks.list({ taskName: search });
       show(tasks, () =>
@@ -64,7 +88,8 @@ export function addTaskCommands(task: Command): void {
           'Task Name': ({ name }) => name,
           'Task Definition': ({ dslText }) => dslText,
           Description: ({ description }) => description,
-          'Task Status': ({ status, lastTaskExecution: last }) => (last ? `${status} (${last.state})` : status),
+          'Task Status': ({ status, lastTaskExecution: last }) =>
+            last ? `${status} (${last.state})` : status,
         }),
       );
     },
@@ -81,7 +106,9 @@ export function addTaskCommands(task: Command): void {
   );
 
   onRun<{ name: string; cleanup?: boolean }>(
-    named('destroy', 'remove a task; its running executions go on').addOption(toggle('--cleanup', 'also remove its finished executions')),
+    named('destroy', 'remove a task; its running executions go on').addOption(
+      toggle('--cleanup', 'also remove its finished executions'),
+    ),
     async ({ name, cleanup }, { client, show }) => {
       await client.tasks.destroy(name, { cleanup });
       show({ name }, () => `Destroyed task '${name}'`);
@@ -90,7 +117,12 @@ export function addTaskCommands(task: Command): void {
   );
 
   onRun<{ force?: boolean }>(
-    task.command('all').description('act on all tasks').command('destroy').description('remove every task').addOption(toggle('--force', 'do not ask first')),
+    task
+      .command('all')
+      .description('act on all tasks')
+      .command('destroy')
+      .description('remove every task')
+      .addOption(toggle('--force', 'do not ask first')),
     async ({ force }, { client, show }) => {
       if (!force) await confirm('Really destroy all tasks?');
       await client.tasks.destroyAll();
@@ -98,12 +130,19 @@ export function addTaskCommands(task: Command): void {
     },
   );
 
-  onRun(task.command('platform-list').description('list the platforms that tasks can run on'), async (_, { client, show }) => {
-    const platforms = await client.tasks.platforms();
-    show(platforms, () =>
-      table(platforms, { 'Platform Name': ({ name }) => name, 'Platform Type': ({ type }) => type, Description: ({ description }) => description }),
-    );
-  });
+  onRun(
+    task.command('platform-list').description('list the platforms that tasks can run on'),
+    async (_, { client, show }) => {
+      const platforms = await client.tasks.platforms();
+      show(platforms, () =>
+        table(platforms, {
+          'Platform Name': ({ name }) => name,
+          'Platform Type': ({ type }) => type,
+          Description: ({ description }) => description,
+        }),
+      );
+    },
+  );
 }
 
 function validationReport({ appName, dsl, appStatuses, problems }: ValidationResource): string {

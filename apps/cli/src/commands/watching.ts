@@ -12,7 +12,8 @@ export interface WatchOptions {
 }
 
 const throughOutages: WaitOptions = {
-  onOutage: ({ message }) => console.error(`${message} Still waiting: the task does not depend on the server.`),
+  onOutage: ({ message }) =>
+    console.error(`${message} Still waiting: the task does not depend on the server.`),
 };
 
 export function withWatchOptions(command: Command): Command {
@@ -23,7 +24,12 @@ export function withWatchOptions(command: Command): Command {
 }
 
 /** Reports a launch and, if asked to, sees it through. */
-export async function watchLaunch(name: string, receipt: LaunchReceipt, { wait, follow }: WatchOptions, { client, json, show }: Context): Promise<void> {
+export async function watchLaunch(
+  name: string,
+  receipt: LaunchReceipt,
+  { wait, follow }: WatchOptions,
+  { client, json, show }: Context,
+): Promise<void> {
   const { executionId, schemaTarget, duplicate, warnings } = receipt;
   for (const warning of warnings) console.error(printable(`Warning: ${warning}`));
   const launched = `${duplicate ? 'Already launched' : 'Launched'} task '${name}' with execution id ${executionId}, schemaTarget ${schemaTarget}`;
@@ -31,19 +37,33 @@ export async function watchLaunch(name: string, receipt: LaunchReceipt, { wait, 
 
   if (!json) console.log(launched);
   // With --json, standard output holds the one JSON document and nothing else.
-  if (follow) await copyOutput(client, executionId, { follow }, json ? process.stderr : process.stdout);
+  if (follow)
+    await copyOutput(client, executionId, { follow }, json ? process.stderr : process.stdout);
   const execution = await client.executions.wait(executionId, throughOutages);
   show(execution, () => outcomeOf(execution));
   process.exitCode = execution.state === 'completed' ? 0 : (execution.exitCode ?? 1) % 256 || 1;
 }
 
-export async function copyOutput(client: MillraceClient, id: number, options: LogOptions, to: NodeJS.WriteStream): Promise<void> {
+export async function copyOutput(
+  client: MillraceClient,
+  id: number,
+  options: LogOptions,
+  to: NodeJS.WriteStream,
+): Promise<void> {
   for await (const bytes of client.executions.output(id, { ...options, ...throughOutages })) {
     if (!to.write(bytes)) await once(to, 'drain');
   }
 }
 
-export function outcomeOf({ executionId, state, exitCode, reason, exitMessage }: ExecutionResource): string {
+export function outcomeOf({
+  executionId,
+  state,
+  exitCode,
+  reason,
+  exitMessage,
+}: ExecutionResource): string {
   const ending = `Execution ${executionId} ${state === 'lost' ? 'is lost' : `${state} with exit code ${exitCode}`}.`;
-  return printable([ending, reason, exitMessage && `Exit message: ${exitMessage}`].filter(Boolean).join(' '));
+  return printable(
+    [ending, reason, exitMessage && `Exit message: ${exitMessage}`].filter(Boolean).join(' '),
+  );
 }

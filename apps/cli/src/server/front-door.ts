@@ -25,9 +25,15 @@ export class FrontDoor {
     this.server = createServer({ keepAliveTimeout: 72_000 }, (request, response) => {
       const path = request.url?.split('?')[0]?.replace(/\/$/, '');
       if (path === '/management/health/liveness') return answer(response, 200, { status: 'UP' });
-      if (!this.attendant) return answer(response, 503, { status: 'DOWN', message: 'Millrace is starting or stopping.' });
-      if (path === '/management/health' || path === '/management/health/readiness') return void readiness(this.attendant, response);
-      if (!this.attendant.handle) return answer(response, 404, { message: 'This service answers only /management/health.' });
+      if (!this.attendant)
+        return answer(response, 503, {
+          status: 'DOWN',
+          message: 'Millrace is starting or stopping.',
+        });
+      if (path === '/management/health' || path === '/management/health/readiness')
+        return void readiness(this.attendant, response);
+      if (!this.attendant.handle)
+        return answer(response, 404, { message: 'This service answers only /management/health.' });
       this.unanswered.add(response.once('close', () => this.unanswered.delete(response)));
       this.attendant.handle(request, response);
     });
@@ -42,8 +48,12 @@ export class FrontDoor {
       const isTaken = errorCode(cause) === 'EADDRINUSE';
       throw new MillraceError('CANNOT_LISTEN', {
         kind: 'conflict',
-        message: isTaken ? `Port ${port} on ${host} is already in use.` : `Cannot listen on port ${port} of ${host}: ${describeError(cause)}.`,
-        remedy: isTaken ? `Stop the program that uses it, or choose another with ${portFlag}.` : `Check --host and ${portFlag}.`,
+        message: isTaken
+          ? `Port ${port} on ${host} is already in use.`
+          : `Cannot listen on port ${port} of ${host}: ${describeError(cause)}.`,
+        remedy: isTaken
+          ? `Stop the program that uses it, or choose another with ${portFlag}.`
+          : `Check --host and ${portFlag}.`,
       });
     }
   }
@@ -62,7 +72,9 @@ export class FrontDoor {
   /** Waits for the requests under way, within a limit. */
   async drain(): Promise<void> {
     const signal = AbortSignal.timeout(DRAIN_MS);
-    await Promise.allSettled([...this.unanswered].map((response) => once(response, 'close', { signal })));
+    await Promise.allSettled(
+      [...this.unanswered].map((response) => once(response, 'close', { signal })),
+    );
   }
 
   close(): void {

@@ -3,7 +3,12 @@ import { Artifacts } from '@millrace/artifacts';
 import { connectBroker } from '@millrace/broker';
 import type { Log, Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
-import { Database, declareBuiltInApps, openInstallation, openScratchDatabase } from '@millrace/store';
+import {
+  Database,
+  declareBuiltInApps,
+  openInstallation,
+  openScratchDatabase,
+} from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { packageVersion } from '../version.js';
 
@@ -18,9 +23,16 @@ export interface Surroundings {
   gatewayUrl: string;
 }
 
-export async function openResources({ settings, programsDirectory, databaseUrl, gatewayUrl }: Surroundings): Promise<Resources> {
+export async function openResources({
+  settings,
+  programsDirectory,
+  databaseUrl,
+  gatewayUrl,
+}: Surroundings): Promise<Resources> {
   const database = await Database.open(databaseUrl);
-  const builtInApps = readdirSync(programsDirectory).filter((file) => file.endsWith(METADATA)).map((file) => file.slice(0, -METADATA.length));
+  const builtInApps = readdirSync(programsDirectory)
+    .filter((file) => file.endsWith(METADATA))
+    .map((file) => file.slice(0, -METADATA.length));
   const [installation, broker] = await Promise.all([
     openInstallation(database, settings.taskDatabaseUrl),
     connectBroker({ url: settings.brokerUrl, database, log }),
@@ -28,9 +40,22 @@ export async function openResources({ settings, programsDirectory, databaseUrl, 
   ]);
   const { taskDatabaseUrl } = installation;
   return {
-    settings, database, broker, installation, log, programsDirectory, gatewayUrl,
+    settings,
+    database,
+    broker,
+    installation,
+    log,
+    programsDirectory,
+    gatewayUrl,
     version: packageVersion(programsDirectory),
-    artifacts: new Artifacts({ cacheDirectory: filesOf(settings.dataDir).cache, builtInDirectory: programsDirectory, maven: settings.maven }),
-    scratchDatabaseUrl: settings.databaseUrl || !taskDatabaseUrl ? null : await openScratchDatabase(database, taskDatabaseUrl),
+    artifacts: new Artifacts({
+      cacheDirectory: filesOf(settings.dataDir).cache,
+      builtInDirectory: programsDirectory,
+      maven: settings.maven,
+    }),
+    scratchDatabaseUrl:
+      settings.databaseUrl || !taskDatabaseUrl
+        ? null
+        : await openScratchDatabase(database, taskDatabaseUrl),
   };
 }

@@ -1,10 +1,14 @@
 import { BrokerServer } from '@millrace/broker';
 import { describeError } from '@millrace/contracts';
-import { ExecutionWatch, GatewayModule, httpAdapter } from '@millrace/gateway';
+import { Closing, GatewayModule, httpAdapter } from '@millrace/gateway';
 import { LeaseWatch } from '@millrace/launch';
 import { Launcher, LauncherModule } from '@millrace/launcher';
 import { RegistryModule } from '@millrace/registry';
 import { OutboxRelay, type Resources, withResources } from '@millrace/service';
+import { ComposedTaskRunnerModule } from '@millrace/composed-task-runner';
+import { SchedulerModule } from '@millrace/scheduler';
+import { EventSubscriberModule } from '@millrace/event-subscriber';
+import { StreamRunnerModule } from '@millrace/stream-runner';
 import { type LoggerService, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
@@ -15,6 +19,10 @@ const MODULES: Record<ServiceName, Type> = {
   gateway: GatewayModule,
   registry: RegistryModule,
   launcher: LauncherModule,
+  'composed-task-runner': ComposedTaskRunnerModule,
+  scheduler: SchedulerModule,
+  'event-subscriber': EventSubscriberModule,
+  'stream-runner': StreamRunnerModule,
 };
 
 @Module({})
@@ -26,11 +34,18 @@ export interface RunningServices {
 }
 
 /** Runs some services in this process. One or all, it is the same code. */
-export async function runServices(names: readonly ServiceName[], resources: Resources, door: FrontDoor | undefined): Promise<RunningServices> {
+export async function runServices(
+  names: readonly ServiceName[],
+  resources: Resources,
+  door: FrontDoor | undefined,
+): Promise<RunningServices> {
   const { database, broker } = resources;
   const adapter = httpAdapter();
   const app = await NestFactory.create<NestFastifyApplication>(
-    { module: MillraceModule, imports: names.map((name) => withResources(MODULES[name], resources)) },
+    {
+      module: MillraceModule,
+      imports: names.map((name) => withResources(MODULES[name], resources)),
+    },
     adapter,
     { bodyParser: false, abortOnError: false, logger: quietLogger(resources) },
   );
@@ -42,7 +57,9 @@ export async function runServices(names: readonly ServiceName[], resources: Reso
   const housekeeping = [new OutboxRelay(resources), new LeaseWatch(resources)];
 
   door?.attend({
-    handle: names.includes('gateway') ? (request, response) => fastify.routing(request, response) : undefined,
+    handle: names.includes('gateway')
+      ? (request, response) => fastify.routing(request, response)
+      : undefined,
     health: async () => ({ database: await database.isReachable(), broker: broker.connected }),
   });
 
@@ -50,7 +67,7 @@ export async function runServices(names: readonly ServiceName[], resources: Reso
     async drain() {
       const launcher = names.includes('launcher') ? app.get(Launcher) : undefined;
       door?.attend(undefined);
-      if (names.includes('gateway')) app.get(ExecutionWatch).endWaits();
+      if (names.includes('gateway')) app.get(Closing).begin();
       await door?.drain();
       await app.close();
       await Promise.all(housekeeping.map((each) => each.close()));

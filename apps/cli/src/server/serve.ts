@@ -11,7 +11,11 @@ import { runServices } from './run-services.js';
 import type { ServiceName } from './service-names.js';
 import { stopRequested } from './shutdown.js';
 
-export async function serve(service: ServiceName, settings: Settings, programsDirectory: string): Promise<void> {
+export async function serve(
+  service: ServiceName,
+  settings: Settings,
+  programsDirectory: string,
+): Promise<void> {
   const { databaseUrl, dataDir, host, port, healthPort } = settings;
   if (!databaseUrl) {
     throw new MillraceError('NO_DATABASE', {
@@ -22,11 +26,20 @@ export async function serve(service: ServiceName, settings: Settings, programsDi
   }
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const isGateway = service === 'gateway';
-  const door = await FrontDoor.open(host, isGateway ? port : (healthPort ?? 0), isGateway ? '--port' : '--health-port');
+  const door = await FrontDoor.open(
+    host,
+    isGateway ? port : (healthPort ?? 0),
+    isGateway ? '--port' : '--health-port',
+  );
   if (isGateway) writeFileSync(filesOf(dataDir).url, door.url);
 
   const gatewayUrl = settings.url ?? (isGateway ? door.url : `http://127.0.0.1:${port}`);
-  const resources = await whenDatabaseIsUp({ settings, programsDirectory, databaseUrl, gatewayUrl });
+  const resources = await whenDatabaseIsUp({
+    settings,
+    programsDirectory,
+    databaseUrl,
+    gatewayUrl,
+  });
   const stopping = stopRequested();
   const services = await runServices([service], resources, door);
   console.log(`The ${service} is ready at ${door.url}`);
@@ -35,7 +48,9 @@ export async function serve(service: ServiceName, settings: Settings, programsDi
   const running = await services.drain();
   door.close();
   await resources.database.close();
-  console.log(`The ${service} has stopped.${running > 0 ? ` Its tasks (${running}) go on, and it adopts them when it starts again.` : ''}`);
+  console.log(
+    `The ${service} has stopped.${running > 0 ? ` Its tasks (${running}) go on, and it adopts them when it starts again.` : ''}`,
+  );
   process.exit(0);
 }
 
@@ -45,7 +60,12 @@ async function whenDatabaseIsUp(surroundings: Surroundings): Promise<Resources> 
     try {
       return await openResources(surroundings);
     } catch (error) {
-      if (!(error instanceof MillraceError) || error.code !== 'DATABASE_UNREACHABLE' || !isConnectionError(error.cause)) throw error;
+      if (
+        !(error instanceof MillraceError) ||
+        error.code !== 'DATABASE_UNREACHABLE' ||
+        !isConnectionError(error.cause)
+      )
+        throw error;
       if (first) log(`${error.message} Waiting for it.`);
       await sleep(1000);
     }

@@ -9,7 +9,10 @@ import { FrontDoor } from './front-door.js';
 import { SERVICE_NAMES } from './service-names.js';
 import { stopRequested } from './shutdown.js';
 
-export async function up(settings: Settings, { programsDirectory, example }: { programsDirectory: string; example: boolean }): Promise<void> {
+export async function up(
+  settings: Settings,
+  { programsDirectory, example }: { programsDirectory: string; example: boolean },
+): Promise<void> {
   const { dataDir } = settings;
   const files = filesOf(dataDir);
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
@@ -24,7 +27,12 @@ export async function up(settings: Settings, { programsDirectory, example }: { p
     import('./open-resources.js'),
     import('./run-services.js'),
   ]);
-  const resources = await openResources({ settings, programsDirectory, databaseUrl, gatewayUrl: settings.url ?? door.url });
+  const resources = await openResources({
+    settings,
+    programsDirectory,
+    databaseUrl,
+    gatewayUrl: settings.url ?? door.url,
+  });
   // A batch job that is run by hand on this machine finds its databases here.
   leaveUrl(files.batchDatabaseUrl, resources.installation.taskDatabaseUrl);
   leaveUrl(files.scratchDatabaseUrl, resources.scratchDatabaseUrl);
@@ -33,7 +41,9 @@ export async function up(settings: Settings, { programsDirectory, example }: { p
 
   const ready = `Millrace is ready at ${door.url} (data in ${dataDir}). Press Ctrl-C to stop.`;
   const shown = example ? runExample(door.url, token, programsDirectory) : Promise.resolve();
-  void shown.catch((error: unknown) => console.error(`The example did not run: ${describeError(error)}`)).then(() => console.log(ready));
+  void shown
+    .catch((error: unknown) => console.error(`The example did not run: ${describeError(error)}`))
+    .then(() => console.log(ready));
   await stopping;
 
   const running = await services.drain();
@@ -49,7 +59,9 @@ export async function up(settings: Settings, { programsDirectory, example }: { p
 
 async function privateDatabase({ dataDir, installPostgres }: Settings): Promise<string> {
   const install = installPostgres ? 'now' : process.stdin.isTTY ? 'ask' : 'never';
-  return (await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })).url;
+  return (
+    await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })
+  ).url;
 }
 
 function leaveUrl(file: string, url: string | null): void {
@@ -60,6 +72,11 @@ function leaveUrl(file: string, url: string | null): void {
 function farewell(running: number, keepsDatabase: boolean): string {
   if (running === 0 && !keepsDatabase) return 'Millrace has stopped.';
   const tasks = running === 1 ? '1 task is still running' : `${running} tasks are still running`;
-  const left = running === 0 ? 'The database is still running, as other programs use it' : keepsDatabase ? `${tasks}, and so is the database` : tasks;
+  const left =
+    running === 0
+      ? 'The database is still running, as other programs use it'
+      : keepsDatabase
+        ? `${tasks}, and so is the database`
+        : tasks;
   return `Millrace has stopped. ${left}.\n"millrace up" carries on and records the results; "millrace down" stops everything.`;
 }

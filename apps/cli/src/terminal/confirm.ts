@@ -9,5 +9,9 @@ export async function confirm(question: string): Promise<void> {
     if (/^y(es)?$/i.test(answer.trim())) return;
     break;
   }
-  throw new MillraceError('NOT_CONFIRMED', { kind: 'invalid', message: 'Nothing was changed.', remedy: 'Answer y, or add --force.' });
+  throw new MillraceError('NOT_CONFIRMED', {
+    kind: 'invalid',
+    message: 'Nothing was changed.',
+    remedy: 'Answer y, or add --force.',
+  });
 }

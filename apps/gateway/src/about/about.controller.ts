@@ -4,15 +4,25 @@ import { Resources } from '@millrace/service';
 import { Controller, Get, Param } from '@nestjs/common';
 import { type Principal, Requires, Who } from '../access/rules.js';
 import { Hal, Linker } from '../http/links.js';
-import { ROOT_LINKS } from './root-links.js';
 
-/** SCDF's client chooses its endpoints by these two. */
-const API_REVISION = 14;
+/** SCDF's client chooses its endpoints by this. */
 const SCDF_VERSION = '2.11.5';
 
 const SCHEMA_TARGETS = [
-  { name: 'boot2', schemaVersion: '2', taskPrefix: 'TASK_', batchPrefix: 'BATCH_', datasource: null },
-  { name: 'boot3', schemaVersion: '3', taskPrefix: 'BOOT3_TASK_', batchPrefix: 'BOOT3_BATCH_', datasource: null },
+  {
+    name: 'boot2',
+    schemaVersion: '2',
+    taskPrefix: 'TASK_',
+    batchPrefix: 'BATCH_',
+    datasource: null,
+  },
+  {
+    name: 'boot3',
+    schemaVersion: '3',
+    taskPrefix: 'BOOT3_TASK_',
+    batchPrefix: 'BOOT3_BATCH_',
+    datasource: null,
+  },
 ];
 
 /** What a client asks while it connects. */
@@ -20,25 +30,32 @@ const SCHEMA_TARGETS = [
 export class AboutController {
   constructor(private readonly resources: Resources) {}
 
-  @Get()
-  @Requires('VIEW')
-  root(@Linker() hal: Hal): object {
-    return { _links: hal.links(ROOT_LINKS), 'api.revision': API_REVISION };
-  }
-
   @Get('about')
   @Requires('VIEW')
   about(@Who() principal: Principal, @Linker() hal: Hal): object {
     const { settings, version } = this.resources;
     const ours = (name: string): object => ({ name, version });
     const runtime = {
-      deployerImplementationVersion: version, deployerName: 'Millrace', deployerSpiVersion: version,
-      javaVersion: null, springBootVersion: null, springVersion: null,
-      platformApiVersion: process.version, platformClientVersion: process.version, platformHostVersion: release(),
-      platformSpecificInfo: { host: hostname() }, platformType: 'Local',
+      deployerImplementationVersion: version,
+      deployerName: 'Millrace',
+      deployerSpiVersion: version,
+      javaVersion: null,
+      springBootVersion: null,
+      springVersion: null,
+      platformApiVersion: process.version,
+      platformClientVersion: process.version,
+      platformHostVersion: release(),
+      platformSpecificInfo: { host: hostname() },
+      platformType: 'Local',
     };
     const about = {
-      featureInfo: { analyticsEnabled: true, streamsEnabled: false, tasksEnabled: true, schedulesEnabled: false, monitoringDashboardType: 'NONE' },
+      featureInfo: {
+        analyticsEnabled: true,
+        streamsEnabled: true,
+        tasksEnabled: true,
+        schedulesEnabled: settings.schedulesEnabled,
+        monitoringDashboardType: 'NONE',
+      },
       versionInfo: {
         implementation: ours('Millrace'),
         core: { name: 'Spring Cloud Data Flow API', version: SCDF_VERSION },
@@ -46,8 +63,16 @@ export class AboutController {
         shell: ours('millrace'),
       },
       securityInfo: this.securityOf(principal),
-      runtimeEnvironment: { appDeployer: runtime, taskLaunchers: settings.platforms.map(() => runtime) },
-      monitoringDashboardInfo: { url: '', refreshInterval: 15, dashboardType: 'NONE', source: 'default-scdf-source' },
+      runtimeEnvironment: {
+        appDeployer: runtime,
+        taskLaunchers: settings.platforms.map(() => runtime),
+      },
+      monitoringDashboardInfo: {
+        url: '',
+        refreshInterval: 15,
+        dashboardType: 'NONE',
+        source: 'default-scdf-source',
+      },
       gitAndBuildInfo: {},
     };
     return hal.withSelf(about, 'about');
@@ -62,7 +87,10 @@ export class AboutController {
   @Get('schema/versions')
   @Requires('VIEW')
   schemaVersions(): object {
-    return { defaultSchemaVersion: '2', versions: SCHEMA_TARGETS.map(({ schemaVersion }) => schemaVersion) };
+    return {
+      defaultSchemaVersion: '2',
+      versions: SCHEMA_TARGETS.map(({ schemaVersion }) => schemaVersion),
+    };
   }
 
   @Get('schema/targets')
@@ -77,7 +105,11 @@ export class AboutController {
   schemaTarget(@Param('name') name: string, @Linker() hal: Hal): object {
     const target = SCHEMA_TARGETS.find((each) => each.name === name);
     if (target) return hal.withSelf(target, 'schema', 'targets', name);
-    throw new MillraceError('NO_SUCH_SCHEMA_TARGET', { kind: 'not-found', message: `There is no schema target "${name}".`, remedy: 'Use boot2 or boot3.' });
+    throw new MillraceError('NO_SUCH_SCHEMA_TARGET', {
+      kind: 'not-found',
+      message: `There is no schema target "${name}".`,
+      remedy: 'Use boot2 or boot3.',
+    });
   }
 
   private securityOf(principal: Principal | undefined): object {

@@ -6,7 +6,13 @@ import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/com
 import { HttpAdapterHost, Reflector } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import { originCheck } from './origin.js';
-import { ACCESS_RULE, type AccessRule, type AuthenticatedRequest, type Principal, ROLES } from './rules.js';
+import {
+  ACCESS_RULE,
+  type AccessRule,
+  type AuthenticatedRequest,
+  type Principal,
+  ROLES,
+} from './rules.js';
 
 const OWNER: Principal = { name: 'admin', roles: ROLES, mayDefine: true };
 
@@ -37,13 +43,16 @@ export class AccessGuard implements CanActivate {
     if (!request.principal) throw this.unauthenticated(request);
     const { roles, task } = request.principal;
     if (rule && roles.includes(rule.role)) return true;
-    if (rule?.ownTask && task) return this.checkOwnBusiness(task, request.params as Record<string, string>);
+    if (rule?.ownTask && task)
+      return this.checkOwnBusiness(task, request.params as Record<string, string>);
     throw notOwnBusiness();
   }
 
   private identify(authorization = ''): Principal | undefined {
     const [, scheme = '', credentials = ''] = /^(\w+) +(.*)$/.exec(authorization) ?? [];
-    const basic = /^basic$/i.test(scheme) ? Buffer.from(credentials, 'base64').toString() : undefined;
+    const basic = /^basic$/i.test(scheme)
+      ? Buffer.from(credentials, 'base64').toString()
+      : undefined;
     const token = basic?.slice(basic.indexOf(':') + 1) ?? credentials;
     if (this.token !== undefined && sameSecret(token, this.token)) return OWNER;
     const task = readTaskToken(this.resources.installation.signingKey, token);
@@ -51,15 +60,23 @@ export class AccessGuard implements CanActivate {
     return this.token === undefined ? { ...OWNER, name: null } : undefined;
   }
 
-  private async checkOwnBusiness(task: TaskIdentity, params: Record<string, string>): Promise<true> {
+  private async checkOwnBusiness(
+    task: TaskIdentity,
+    params: Record<string, string>,
+  ): Promise<true> {
     const ids = (params.id ?? params.ids ?? '').split(',').map(Number);
     if (!ids.every((id) => Number.isSafeInteger(id) && id > 0)) throw notOwnBusiness();
     const found = await findExecutions(this.resources.database.pool, [task.executionId, ...ids]);
     const own = found.find(({ id }) => id === task.executionId);
     if (own?.attempt !== task.attempt || !['starting', 'running', 'lost'].includes(own.state)) {
-      throw new MillraceError('TASK_TOKEN_EXPIRED', { kind: 'unauthenticated', message: "This task's token ended with its attempt." });
+      throw new MillraceError('TASK_TOKEN_EXPIRED', {
+        kind: 'unauthenticated',
+        message: "This task's token ended with its attempt.",
+      });
     }
-    const allowed = new Set(found.filter(({ id, parentId }) => id === own.id || parentId === own.id).map(({ id }) => id));
+    const allowed = new Set(
+      found.filter(({ id, parentId }) => id === own.id || parentId === own.id).map(({ id }) => id),
+    );
     if (!ids.every((id) => allowed.has(id))) throw notOwnBusiness();
     return true;
   }
@@ -67,8 +84,11 @@ export class AccessGuard implements CanActivate {
   private unauthenticated({ headers }: AuthenticatedRequest): MillraceError {
     return new MillraceError('UNAUTHENTICATED', {
       kind: 'unauthenticated',
-      message: headers.authorization ? 'The token is not the one that this server takes.' : 'This request needs a token.',
-      remedy: 'Set MILLRACE_TOKEN, or send it as a bearer token. It is in the file "token" in the server\'s data directory.',
+      message: headers.authorization
+        ? 'The token is not the one that this server takes.'
+        : 'This request needs a token.',
+      remedy:
+        'Set MILLRACE_TOKEN, or send it as a bearer token. It is in the file "token" in the server\'s data directory.',
     });
   }
 }
@@ -76,6 +96,7 @@ export class AccessGuard implements CanActivate {
 function notOwnBusiness(): MillraceError {
   return new MillraceError('FORBIDDEN', {
     kind: 'forbidden',
-    message: "This token does not allow the request. A task's token is good only for its own execution and its children.",
+    message:
+      "This token does not allow the request. A task's token is good only for its own execution and its children.",
   });
 }

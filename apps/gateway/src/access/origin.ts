@@ -5,17 +5,37 @@ import type { Settings } from '@millrace/settings';
 import type { FastifyRequest } from 'fastify';
 
 /** Keeps out web pages that the operator's browser has open, including those that rebind their name. */
-export function originCheck({ host, url, allowedHosts }: Settings): (request: FastifyRequest) => void {
-  const names = ['localhost', hostname(), host, ...(url ? [new URL(url).hostname] : []), ...allowedHosts];
+export function originCheck({
+  host,
+  url,
+  allowedHosts,
+}: Settings): (request: FastifyRequest) => void {
+  const names = [
+    'localhost',
+    hostname(),
+    host,
+    ...(url ? [new URL(url).hostname] : []),
+    ...allowedHosts,
+  ];
   const known = new Set(names.map((name) => name.toLowerCase()));
   return ({ headers }) => {
-    const [, address, name = ''] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(headers.host?.toLowerCase() ?? '') ?? [];
+    const [, address, name = ''] =
+      /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(headers.host?.toLowerCase() ?? '') ?? [];
     // An address cannot be rebound, so only names need to be known.
     if (!isIP(address ?? name) && !known.has(name)) {
-      throw refusal(`This server does not answer to the host name "${headers.host}".`, 'Add the name to --allowed-hosts.');
+      throw refusal(
+        `This server does not answer to the host name "${headers.host}".`,
+        'Add the name to --allowed-hosts.',
+      );
     }
-    if (headers.origin !== undefined && URL.parse(headers.origin)?.host !== headers.host?.toLowerCase()) {
-      throw refusal(`Requests from pages of ${headers.origin} are refused.`, 'Call the API from a program, not from another site.');
+    if (
+      headers.origin !== undefined &&
+      URL.parse(headers.origin)?.host !== headers.host?.toLowerCase()
+    ) {
+      throw refusal(
+        `Requests from pages of ${headers.origin} are refused.`,
+        'Call the API from a program, not from another site.',
+      );
     }
   };
 }

@@ -3,7 +3,15 @@ import type { TaskIdentity } from '@millrace/service';
 import { createParamDecorator, type ExecutionContext, SetMetadata } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 
-export const ROLES = ['VIEW', 'CREATE', 'MODIFY', 'DEPLOY', 'DESTROY', 'SCHEDULE', 'MANAGE'] as const;
+export const ROLES = [
+  'VIEW',
+  'CREATE',
+  'MODIFY',
+  'DEPLOY',
+  'DESTROY',
+  'SCHEDULE',
+  'MANAGE',
+] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Principal extends Caller {
@@ -21,12 +29,16 @@ export interface AccessRule {
 export const ACCESS_RULE = 'millrace:access';
 
 /** A route without this is denied to everyone. */
-export function Requires(role: AccessRule['role'], options: Omit<AccessRule, 'role'> = {}): MethodDecorator {
+export function Requires(
+  role: AccessRule['role'],
+  options: Omit<AccessRule, 'role'> = {},
+): MethodDecorator {
   return SetMetadata(ACCESS_RULE, { role, ...options });
 }
 
 export type AuthenticatedRequest = FastifyRequest & { principal?: Principal };
 
 export const Who = createParamDecorator(
-  (_: unknown, context: ExecutionContext) => context.switchToHttp().getRequest<AuthenticatedRequest>().principal,
+  (_: unknown, context: ExecutionContext) =>
+    context.switchToHttp().getRequest<AuthenticatedRequest>().principal,
 );

@@ -1,4 +1,10 @@
-import { APP_TYPES, type AppResource, BOOT_VERSIONS, type DetailedAppResource, type HalPage } from '@millrace/contracts';
+import {
+  APP_TYPES,
+  type AppResource,
+  BOOT_VERSIONS,
+  type DetailedAppResource,
+  type HalPage,
+} from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
 import { RegistryClient } from '@millrace/service';
 import { Controller, Delete, Get, HttpCode, Post, Put } from '@nestjs/common';
@@ -12,11 +18,18 @@ const LIST_KEY = 'appRegistrationResourceList';
 
 const AppId = z.object({ type: z.enum(APP_TYPES), name: Text, version: Text.optional() });
 const Listing = z.object({
-  ...paging, type: z.enum(APP_TYPES).optional(), search: Text.optional(), version: Text.optional(), defaultVersion: Flag.optional(),
+  ...paging,
+  type: z.enum(APP_TYPES).optional(),
+  search: Text.optional(),
+  version: Text.optional(),
+  defaultVersion: Flag.optional(),
 });
 const Describing = AppId.extend({ exhaustive: Flag.default(false) });
 const Registering = AppId.extend({
-  uri: Text, 'metadata-uri': Text.optional(), bootVersion: z.enum(BOOT_VERSIONS).optional(), force: Flag.optional(),
+  uri: Text,
+  'metadata-uri': Text.optional(),
+  bootVersion: z.enum(BOOT_VERSIONS).optional(),
+  force: Flag.optional(),
 });
 const Importing = z
   .object({ uri: Text.optional(), apps: Text.optional(), force: Flag.default(false) })
@@ -29,8 +42,13 @@ export class AppsController {
 
   @Get()
   @Requires('VIEW')
-  async list(@Input(Listing) input: z.output<typeof Listing>, @Linker() hal: Hal): Promise<HalPage<AppResource>> {
-    return hal.page(LIST_KEY, await this.registry.ask('list-apps', input), input, (app) => linked(app, hal));
+  async list(
+    @Input(Listing) input: z.output<typeof Listing>,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<AppResource>> {
+    return hal.page(LIST_KEY, await this.registry.ask('list-apps', input), input, (app) =>
+      linked(app, hal),
+    );
   }
 
   @Get(ONE_APP)
@@ -41,20 +59,34 @@ export class AppsController {
 
   @Post(ONE_APP)
   @Requires('CREATE')
-  async register(@Input(Registering) { 'metadata-uri': metadataUri, ...app }: z.output<typeof Registering>, @Who() who: Principal): Promise<void> {
+  async register(
+    @Input(Registering) { 'metadata-uri': metadataUri, ...app }: z.output<typeof Registering>,
+    @Who() who: Principal,
+  ): Promise<void> {
     await this.registry.ask('register-app', { ...app, metadataUri, by: who.name });
   }
 
   @Post()
   @Requires('CREATE')
-  async import(@Input(Importing) input: z.output<typeof Importing>, @Who() who: Principal, @Linker() hal: Hal): Promise<HalPage<AppResource>> {
-    return hal.whole(LIST_KEY, await this.registry.ask('import-apps', { ...input, by: who.name }), (app) => linked(app, hal));
+  async import(
+    @Input(Importing) input: z.output<typeof Importing>,
+    @Who() who: Principal,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<AppResource>> {
+    return hal.whole(
+      LIST_KEY,
+      await this.registry.ask('import-apps', { ...input, by: who.name }),
+      (app) => linked(app, hal),
+    );
   }
 
   @Put(':type/:name/:version')
   @HttpCode(202)
   @Requires('MODIFY')
-  async makeDefault(@Input(VersionId) id: z.output<typeof VersionId>, @Who() who: Principal): Promise<void> {
+  async makeDefault(
+    @Input(VersionId) id: z.output<typeof VersionId>,
+    @Who() who: Principal,
+  ): Promise<void> {
     await this.registry.ask('make-default', { ...id, by: who.name });
   }
 

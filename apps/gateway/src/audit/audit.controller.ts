@@ -1,5 +1,16 @@
-import { AUDIT_ACTIONS, AUDIT_OPERATIONS, type AuditRecordResource, type HalPage, MillraceError } from '@millrace/contracts';
-import { Database, findAuditRecord, listAuditRecords, type StoredAuditRecord } from '@millrace/store';
+import {
+  AUDIT_ACTIONS,
+  AUDIT_OPERATIONS,
+  type AuditRecordResource,
+  type HalPage,
+  MillraceError,
+} from '@millrace/contracts';
+import {
+  Database,
+  findAuditRecord,
+  listAuditRecords,
+  type StoredAuditRecord,
+} from '@millrace/store';
 import { Controller, Get } from '@nestjs/common';
 import { z } from 'zod';
 import { Requires } from '../access/rules.js';
@@ -21,18 +32,30 @@ export class AuditController {
 
   @Get()
   @Requires('VIEW')
-  async list(@Input(Listing) input: z.output<typeof Listing>, @Linker() hal: Hal): Promise<HalPage<AuditRecordResource>> {
+  async list(
+    @Input(Listing) input: z.output<typeof Listing>,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<AuditRecordResource>> {
     if (input.fromDate && input.toDate && input.fromDate > input.toDate) {
-      throw new MillraceError('INVALID_DATE_RANGE', { kind: 'invalid', message: 'The fromDate cannot be after the toDate.' });
+      throw new MillraceError('INVALID_DATE_RANGE', {
+        kind: 'invalid',
+        message: 'The fromDate cannot be after the toDate.',
+      });
     }
-    return hal.page('auditRecordResourceList', await listAuditRecords(this.database, input), input, (record) => resource(record, hal));
+    return hal.page(
+      'auditRecordResourceList',
+      await listAuditRecords(this.database, input),
+      input,
+      (record) => resource(record, hal),
+    );
   }
 
   @Get('audit-action-types')
   @Requires('VIEW')
   actionTypes(): object[] {
     return AUDIT_ACTIONS.map(typeOf).map((type) => {
-      const description = type.key === 'LOGIN_SUCCESS' ? 'Successful login' : `${type.name} an Entity`;
+      const description =
+        type.key === 'LOGIN_SUCCESS' ? 'Successful login' : `${type.name} an Entity`;
       return { ...type, description, nameWithDescription: `${type.name} (${description})` };
     });
   }
@@ -45,22 +68,37 @@ export class AuditController {
 
   @Get(':id')
   @Requires('VIEW')
-  async get(@Input(Reading) { id }: z.output<typeof Reading>, @Linker() hal: Hal): Promise<AuditRecordResource> {
+  async get(
+    @Input(Reading) { id }: z.output<typeof Reading>,
+    @Linker() hal: Hal,
+  ): Promise<AuditRecordResource> {
     const record = await findAuditRecord(this.database, id);
     if (record) return resource(record, hal);
-    throw new MillraceError('NO_SUCH_AUDIT_RECORD', { kind: 'not-found', message: `Could not find audit record with id ${id}` });
+    throw new MillraceError('NO_SUCH_AUDIT_RECORD', {
+      kind: 'not-found',
+      message: `Could not find audit record with id ${id}`,
+    });
   }
 }
 
 function typeOf(key: string, index: number): { id: number; name: string; key: string } {
-  const name = key.toLowerCase().replaceAll('_', ' ').replace(/\b./g, (letter) => letter.toUpperCase());
+  const name = key
+    .toLowerCase()
+    .replaceAll('_', ' ')
+    .replace(/\b./g, (letter) => letter.toUpperCase());
   return { id: (index + 1) * 100, name, key };
 }
 
 function resource(record: StoredAuditRecord, hal: Hal): AuditRecordResource {
   const shown = {
-    auditRecordId: Number(record.id), createdBy: record.createdBy, correlationId: record.subject, auditData: record.data,
-    createdOn: record.createdAt.toISOString(), auditAction: record.action, auditOperation: record.operation, platformName: record.platform ?? null,
+    auditRecordId: Number(record.id),
+    createdBy: record.createdBy,
+    correlationId: record.subject,
+    auditData: record.data,
+    createdOn: record.createdAt.toISOString(),
+    auditAction: record.action,
+    auditOperation: record.operation,
+    platformName: record.platform ?? null,
   };
   return hal.withSelf(shown, 'audit-records', record.id);
 }

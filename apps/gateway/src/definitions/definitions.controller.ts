@@ -1,5 +1,10 @@
 import {
-  type DefinitionResource, type DefinitionSummary, type HalPage, type RevisionResource, taskExecutionStatus, type ValidationResource,
+  type DefinitionResource,
+  type DefinitionSummary,
+  type HalPage,
+  type RevisionResource,
+  taskExecutionStatus,
+  type ValidationResource,
 } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
 import { RegistryClient } from '@millrace/service';
@@ -15,10 +20,18 @@ import { Hal, Linker } from '../http/links.js';
 const Named = z.object({ name: Text });
 const Reading = Named.extend({ manifest: Flag.default(false) });
 const Listing = z.object({
-  ...paging, manifest: Flag.default(false),
-  taskName: Text.optional(), search: Text.optional(), description: Text.optional(), dslText: Text.optional(),
+  ...paging,
+  manifest: Flag.default(false),
+  taskName: Text.optional(),
+  search: Text.optional(),
+  description: Text.optional(),
+  dslText: Text.optional(),
 });
-const Updating = Named.extend({ definition: Text.optional(), description: Text.max(255).optional(), properties: LaunchProperties.optional() });
+const Updating = Named.extend({
+  definition: Text.optional(),
+  description: Text.max(255).optional(),
+  properties: LaunchProperties.optional(),
+});
 const Creating = Updating.extend({ definition: Text });
 const Destroying = z.object({ name: Text.optional(), cleanup: Flag.default(false) });
 
@@ -31,22 +44,44 @@ export class DefinitionsController {
 
   @Get('definitions')
   @Requires('VIEW')
-  async list(@Input(Listing) input: z.output<typeof Listing>, @Linker() hal: Hal): Promise<HalPage<DefinitionResource>> {
-    const page = await this.registry.ask('list-definitions', { ...input, taskName: input.taskName ?? input.search });
-    return hal.page('taskDefinitionResourceList', page, input, await this.presenter(page.items, input.manifest, hal));
+  async list(
+    @Input(Listing) input: z.output<typeof Listing>,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<DefinitionResource>> {
+    const page = await this.registry.ask('list-definitions', {
+      ...input,
+      taskName: input.taskName ?? input.search,
+    });
+    return hal.page(
+      'taskDefinitionResourceList',
+      page,
+      input,
+      await this.presenter(page.items, input.manifest, hal),
+    );
   }
 
   @Get('definitions/:name')
   @Requires('VIEW')
-  async get(@Input(Reading) { name, manifest }: z.output<typeof Reading>, @Linker() hal: Hal): Promise<DefinitionResource> {
+  async get(
+    @Input(Reading) { name, manifest }: z.output<typeof Reading>,
+    @Linker() hal: Hal,
+  ): Promise<DefinitionResource> {
     return this.present(await this.registry.ask('get-definition', { name }), manifest, hal);
   }
 
   @Post('definitions')
   @HttpCode(200)
   @Requires('CREATE')
-  async create(@Input(Creating) input: z.output<typeof Creating>, @Who() who: Principal, @Linker() hal: Hal): Promise<DefinitionResource> {
-    return this.present(await this.registry.ask('create-definition', { ...input, by: who.name }), false, hal);
+  async create(
+    @Input(Creating) input: z.output<typeof Creating>,
+    @Who() who: Principal,
+    @Linker() hal: Hal,
+  ): Promise<DefinitionResource> {
+    return this.present(
+      await this.registry.ask('create-definition', { ...input, by: who.name }),
+      false,
+      hal,
+    );
   }
 
   @Put('definitions/:name')
@@ -59,7 +94,11 @@ export class DefinitionsController {
   ): Promise<DefinitionResource> {
     // Here an empty description is not an absent one: it clears the old text.
     const description = sentDescription === '' ? '' : input.description;
-    return this.present(await this.registry.ask('update-definition', { ...input, description, by: who.name }), false, hal);
+    return this.present(
+      await this.registry.ask('update-definition', { ...input, description, by: who.name }),
+      false,
+      hal,
+    );
   }
 
   @Get('definitions/:name/history')
@@ -76,25 +115,46 @@ export class DefinitionsController {
 
   @Delete(['definitions', 'definitions/:name'])
   @Requires('DESTROY')
-  async destroy(@Input(Destroying) { name, cleanup }: z.output<typeof Destroying>, @Who() who: Principal): Promise<void> {
+  async destroy(
+    @Input(Destroying) { name, cleanup }: z.output<typeof Destroying>,
+    @Who() who: Principal,
+  ): Promise<void> {
     const destroyed = await this.registry.ask('destroy-definitions', { name, by: who.name });
     if (cleanup) await cleanUpMatching(this.database, { names: destroyed }, 'data');
   }
 
-  private async present(definition: DefinitionSummary, manifest: boolean, hal: Hal): Promise<DefinitionResource> {
+  private async present(
+    definition: DefinitionSummary,
+    manifest: boolean,
+    hal: Hal,
+  ): Promise<DefinitionResource> {
     return (await this.presenter([definition], manifest, hal))(definition);
   }
 
   /** Reads the latest executions of all the definitions at once. */
-  private async presenter(definitions: DefinitionSummary[], manifest: boolean, hal: Hal): Promise<(definition: DefinitionSummary) => DefinitionResource> {
-    const executions = await readLatestExecutions(this.database.pool, definitions.map(({ name }) => name));
+  private async presenter(
+    definitions: DefinitionSummary[],
+    manifest: boolean,
+    hal: Hal,
+  ): Promise<(definition: DefinitionSummary) => DefinitionResource> {
+    const executions = await readLatestExecutions(
+      this.database.pool,
+      definitions.map(({ name }) => name),
+    );
     const latest = new Map(executions.map((execution) => [execution.name, execution]));
-    const withoutManifest = manifest ? {} : { resourceUrl: null, appProperties: null, deploymentProperties: null };
+    const withoutManifest = manifest
+      ? {}
+      : { resourceUrl: null, appProperties: null, deploymentProperties: null };
     return (definition) => {
       const last = latest.get(definition.name);
       const lastTaskExecution = last ? { ...executionResource(last), ...withoutManifest } : null;
       const status = last ? taskExecutionStatus(last.state) : 'UNKNOWN';
-      return hal.withSelf({ ...definition, lastTaskExecution, status }, 'tasks', 'definitions', definition.name);
+      return hal.withSelf(
+        { ...definition, lastTaskExecution, status },
+        'tasks',
+        'definitions',
+        definition.name,
+      );
     };
   }
 }

@@ -2,7 +2,15 @@ import { isFinal, MillraceError } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
 import { noSuchExecution } from '@millrace/launch';
 import {
-  type CleanUpDepth, cleanUpExecutions, cleanUpMatching, countExecutions, Database, type ExecutionFilter, findExecutions, findWithDescendants, recordAudit,
+  type CleanUpDepth,
+  cleanUpExecutions,
+  cleanUpMatching,
+  countExecutions,
+  Database,
+  type ExecutionFilter,
+  findExecutions,
+  findWithDescendants,
+  recordAudit,
 } from '@millrace/store';
 import { Controller, Delete, Get } from '@nestjs/common';
 import { z } from 'zod';
@@ -10,7 +18,11 @@ import { type Principal, Requires, Who } from '../access/rules.js';
 import { Flag, Id, Input, listOf } from '../http/input.js';
 
 const action = listOf(z.enum(['CLEANUP', 'REMOVE_DATA'])).optional();
-const Selecting = z.object({ name: Text.optional(), completed: Flag.default(false), days: Id.max(36_500).optional() });
+const Selecting = z.object({
+  name: Text.optional(),
+  completed: Flag.default(false),
+  days: Id.max(36_500).optional(),
+});
 const CleaningMatches = Selecting.extend({ action });
 const CleaningIds = z.object({ ids: listOf(Id), action });
 
@@ -20,20 +32,28 @@ export class CleanUpController {
 
   @Get('info/executions')
   @Requires('VIEW')
-  async count(@Input(Selecting) input: z.output<typeof Selecting>): Promise<{ totalExecutions: number }> {
+  async count(
+    @Input(Selecting) input: z.output<typeof Selecting>,
+  ): Promise<{ totalExecutions: number }> {
     return { totalExecutions: await countExecutions(this.database.pool, filterOf(input)) };
   }
 
   @Delete('executions')
   @Requires('DESTROY')
-  async cleanUpAll(@Input(CleaningMatches) input: z.output<typeof CleaningMatches>, @Who() who: Principal): Promise<void> {
+  async cleanUpAll(
+    @Input(CleaningMatches) input: z.output<typeof CleaningMatches>,
+    @Who() who: Principal,
+  ): Promise<void> {
     const count = await cleanUpMatching(this.database, filterOf(input), depthOf(input));
     await this.audit(input, count, who);
   }
 
   @Delete('executions/:ids')
   @Requires('DESTROY')
-  async cleanUp(@Input(CleaningIds) input: z.output<typeof CleaningIds>, @Who() who: Principal): Promise<void> {
+  async cleanUp(
+    @Input(CleaningIds) input: z.output<typeof CleaningIds>,
+    @Who() who: Principal,
+  ): Promise<void> {
     await this.checkRemovable(input.ids, depthOf(input));
     await this.audit(input, await cleanUpExecutions(this.database, input.ids, depthOf(input)), who);
   }
@@ -52,7 +72,9 @@ export class CleanUpController {
       });
     }
     if (depth === 'files') return;
-    const outerParents = family.flatMap(({ parentId }) => (parentId === null || found.has(parentId) ? [] : [parentId]));
+    const outerParents = family.flatMap(({ parentId }) =>
+      parentId === null || found.has(parentId) ? [] : [parentId],
+    );
     const [parent] = await findExecutions(this.database.pool, outerParents);
     if (parent) {
       throw new MillraceError('CANNOT_DELETE_NON_PARENT_TASK_EXECUTION', {
@@ -65,7 +87,15 @@ export class CleanUpController {
 
   private audit(request: object, count: number, who: Principal): Promise<void> {
     const subject = `${count} task executions`;
-    return recordAudit(this.database.pool, [{ operation: 'TASK', action: 'DELETE', subject, data: JSON.stringify(request), createdBy: who.name }]);
+    return recordAudit(this.database.pool, [
+      {
+        operation: 'TASK',
+        action: 'DELETE',
+        subject,
+        data: JSON.stringify(request),
+        createdBy: who.name,
+      },
+    ]);
   }
 }
 
@@ -79,6 +109,9 @@ function filterOf({ name, completed, days }: z.output<typeof Selecting>): Execut
   return {
     name,
     states: completed ? ['completed', 'failed', 'stopped', 'lost'] : undefined,
-    endedBefore: days === undefined ? undefined : new Date(now.getFullYear(), now.getMonth(), now.getDate() - days),
+    endedBefore:
+      days === undefined
+        ? undefined
+        : new Date(now.getFullYear(), now.getMonth(), now.getDate() - days),
   };
 }

@@ -1,15 +1,29 @@
-import { EXECUTION_STATES, type ExecutionResource, type HalPage, isFinal, type Page, type ThinExecutionResource } from '@millrace/contracts';
+import {
+  EXECUTION_STATES,
+  type ExecutionResource,
+  type HalPage,
+  isFinal,
+  type Page,
+  type ThinExecutionResource,
+} from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
 import { noSuchDefinition, noSuchExecution, stopExecutions } from '@millrace/launch';
 import { batchedLookUp } from '@millrace/service';
 import {
-  countExecutions, Database, type ExecutionRecord, ExecutionSignal, findDefinitions, idOfExternalId, listExecutions, readExecutions,
+  countExecutions,
+  Database,
+  type ExecutionRecord,
+  ExecutionSignal,
+  findDefinitions,
+  idOfExternalId,
+  listExecutions,
+  readExecutions,
 } from '@millrace/store';
 import { Controller, Get, HttpCode, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
-import { whenClosed } from '../http/disconnection.js';
+import { Closing } from '../http/closing.js';
 import { Id, Input, listOf, paging, Time, Wait } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
 import { linkedExecution, linkedThinExecution } from './resources.js';
@@ -25,31 +39,49 @@ const Listing = z.object({
   taskId: Text.optional(),
   correlationId: Text.optional(),
 });
-const Reading = z.object({ id: Id, wait: Wait, schemaTarget: z.enum(['boot2', 'boot3']).optional() });
+const Reading = z.object({
+  id: Id,
+  wait: Wait,
+  schemaTarget: z.enum(['boot2', 'boot3']).optional(),
+});
 const ReadingExternal = z.object({ externalId: Text });
 const Stopping = z.object({ ids: listOf(Id) });
 
 @Controller('tasks')
 export class ExecutionsController {
-  private readonly read = batchedLookUp((ids: number[]) => readExecutions(this.database.pool, ids), ({ id }) => id);
+  private readonly read = batchedLookUp(
+    (ids: number[]) => readExecutions(this.database.pool, ids),
+    ({ id }) => id,
+  );
 
   constructor(
     private readonly database: Database,
     private readonly watch: ExecutionWatch,
+    private readonly closing: Closing,
   ) {}
 
   @Get('executions')
   @Requires('VIEW')
-  async list(@Input(Listing) input: z.output<typeof Listing>, @Linker() hal: Hal): Promise<HalPage<ExecutionResource>> {
+  async list(
+    @Input(Listing) input: z.output<typeof Listing>,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<ExecutionResource>> {
     const page = await this.page(input);
     if (input.name && page.total === 0) await this.checkKnown(input.name);
-    return hal.page('taskExecutionResourceList', page, input, (record) => linkedExecution(record, hal));
+    return hal.page('taskExecutionResourceList', page, input, (record) =>
+      linkedExecution(record, hal),
+    );
   }
 
   @Get('thinexecutions')
   @Requires('VIEW')
-  async listThin(@Input(Listing) input: z.output<typeof Listing>, @Linker() hal: Hal): Promise<HalPage<ThinExecutionResource>> {
-    return hal.page('taskExecutionThinResourceList', await this.page(input), input, (record) => linkedThinExecution(record, hal));
+  async listThin(
+    @Input(Listing) input: z.output<typeof Listing>,
+    @Linker() hal: Hal,
+  ): Promise<HalPage<ThinExecutionResource>> {
+    return hal.page('taskExecutionThinResourceList', await this.page(input), input, (record) =>
+      linkedThinExecution(record, hal),
+    );
   }
 
   @Get('executions/:id')
@@ -63,7 +95,7 @@ export class ExecutionsController {
       executionId: id,
       topics: [ExecutionSignal.ended],
       seconds: wait,
-      signal: whenClosed(reply),
+      signal: this.closing.of(reply),
       read: () => this.read(id),
       isEnough: (found) => !found || isFinal(found.state),
     });
@@ -73,7 +105,10 @@ export class ExecutionsController {
 
   @Get('executions/external/:externalId')
   @Requires('VIEW')
-  async getExternal(@Input(ReadingExternal) { externalId }: z.output<typeof ReadingExternal>, @Linker() hal: Hal): Promise<ExecutionResource> {
+  async getExternal(
+    @Input(ReadingExternal) { externalId }: z.output<typeof ReadingExternal>,
+    @Linker() hal: Hal,
+  ): Promise<ExecutionResource> {
     const id = await idOfExternalId(this.database.pool, externalId);
     const record = id === undefined ? undefined : await this.read(id);
     if (!record) throw noSuchExecution(externalId);
@@ -87,14 +122,35 @@ export class ExecutionsController {
     return stopExecutions(this.database, ids, who.name);
   }
 
-  private page({ name, state, fromDate, toDate, parentExecutionId, taskId, correlationId, ...request }: z.output<typeof Listing>): Promise<Page<ExecutionRecord>> {
-    const filter = { name, states: state, from: fromDate, to: toDate, parentId: parentExecutionId, taskId, correlationId };
+  private page({
+    name,
+    state,
+    fromDate,
+    toDate,
+    parentExecutionId,
+    taskId,
+    correlationId,
+    ...request
+  }: z.output<typeof Listing>): Promise<Page<ExecutionRecord>> {
+    const filter = {
+      name,
+      states: state,
+      from: fromDate,
+      to: toDate,
+      parentId: parentExecutionId,
+      taskId,
+      correlationId,
+    };
     return listExecutions(this.database.pool, filter, request);
   }
 
   /** A destroyed task's history can still be listed, but a misspelt name is not an empty list. */
   private async checkKnown(name: string): Promise<void> {
     const { pool } = this.database;
-    if ((await findDefinitions(pool, [name])).length === 0 && (await countExecutions(pool, { name })) === 0) throw noSuchDefinition(name);
+    if (
+      (await findDefinitions(pool, [name])).length === 0 &&
+      (await countExecutions(pool, { name })) === 0
+    )
+      throw noSuchDefinition(name);
   }
 }

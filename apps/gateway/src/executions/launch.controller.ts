@@ -1,4 +1,9 @@
-import { type ErrorResource, type LaunchReceipt, type LaunchRequest, MillraceError } from '@millrace/contracts';
+import {
+  type ErrorResource,
+  type LaunchReceipt,
+  type LaunchRequest,
+  MillraceError,
+} from '@millrace/contracts';
 import { LaunchRequestSchema, parseLaunchRequest } from '@millrace/contracts/schemas';
 import { Launches } from '@millrace/launch';
 import { Resources } from '@millrace/service';
@@ -15,7 +20,12 @@ import { executionPath } from './resources.js';
 const MOST_LAUNCHES = 10_000;
 
 const { name, args, deploymentProps, ...options } = LaunchRequestSchema.shape;
-const Launching = z.object({ name, ...options, properties: LaunchProperties.optional(), arguments: LaunchArguments.optional() });
+const Launching = z.object({
+  name,
+  ...options,
+  properties: LaunchProperties.optional(),
+  arguments: LaunchArguments.optional(),
+});
 const Relaunching = z.object({ id: Id, ...options });
 
 @Controller('tasks/executions')
@@ -27,7 +37,11 @@ export class LaunchController {
 
   @Post('launch')
   @Requires('DEPLOY')
-  async launch(@Req() request: FastifyRequest, @Who() who: Principal, @Linker() hal: Hal): Promise<LaunchReceipt | (LaunchReceipt | { error: ErrorResource })[]> {
+  async launch(
+    @Req() request: FastifyRequest,
+    @Who() who: Principal,
+    @Linker() hal: Hal,
+  ): Promise<LaunchReceipt | (LaunchReceipt | { error: ErrorResource })[]> {
     if (!Array.isArray(request.body)) return linked(await this.one(requestOf(request), who), hal);
     // One that is malformed refuses all. After that, each is accepted or refused by itself.
     const launches = parseAll(request.body).map((each) =>
@@ -47,8 +61,15 @@ export class LaunchController {
 
   @Post(':id/relaunch')
   @Requires('DEPLOY')
-  async relaunch(@Input(Relaunching) { id, ...request }: z.output<typeof Relaunching>, @Who() caller: Principal, @Linker() hal: Hal): Promise<LaunchReceipt> {
-    return linked(await this.launches.repeat(id, { request: refusingByDefault(request), caller }), hal);
+  async relaunch(
+    @Input(Relaunching) { id, ...request }: z.output<typeof Relaunching>,
+    @Who() caller: Principal,
+    @Linker() hal: Hal,
+  ): Promise<LaunchReceipt> {
+    return linked(
+      await this.launches.repeat(id, { request: refusingByDefault(request), caller }),
+      hal,
+    );
   }
 
   private one(request: LaunchRequest, caller: Principal): Promise<LaunchReceipt> {
@@ -56,21 +77,30 @@ export class LaunchController {
   }
 }
 
-function refusingByDefault<Request extends Pick<LaunchRequest, 'whenFull'>>(request: Request): Request {
+function refusingByDefault<Request extends Pick<LaunchRequest, 'whenFull'>>(
+  request: Request,
+): Request {
   return { ...request, whenFull: request.whenFull ?? 'refuse' };
 }
 
 function requestOf(request: FastifyRequest): LaunchRequest {
   const { body, headers } = request;
   if (body !== undefined && /json/i.test(headers['content-type'] ?? '')) {
-    return parseLaunchRequest(body?.constructor === Object ? { ...(request.query as object), ...body } : body);
+    return parseLaunchRequest(
+      body?.constructor === Object ? { ...(request.query as object), ...body } : body,
+    );
   }
-  const { properties, arguments: list, ...rest } = parseParameters(Launching, parametersOf(request));
+  const {
+    properties,
+    arguments: list,
+    ...rest
+  } = parseParameters(Launching, parametersOf(request));
   return { ...rest, deploymentProps: properties, args: list };
 }
 
 function parseAll(requests: unknown[]): LaunchRequest[] {
-  if (requests.length <= MOST_LAUNCHES) return requests.map((each, index) => parseLaunchRequest(each, `Launch request ${index + 1}`));
+  if (requests.length <= MOST_LAUNCHES)
+    return requests.map((each, index) => parseLaunchRequest(each, `Launch request ${index + 1}`));
   throw new MillraceError('REQUEST_TOO_LARGE', {
     kind: 'too-large',
     message: `The request holds ${requests.length} launches, and the limit is ${MOST_LAUNCHES}.`,

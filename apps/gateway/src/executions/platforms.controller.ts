@@ -14,21 +14,35 @@ export class PlatformsController {
   @Get('platforms')
   @Requires('VIEW')
   list(@Linker() hal: Hal): HalPage<PlatformResource> {
-    return hal.whole('launcherResourceList', this.resources.settings.platforms, ({ name, type, description }) => ({
-      name, type: TYPE_NAMES[type], description, options: [],
-    }));
+    return hal.whole(
+      'launcherResourceList',
+      this.resources.settings.platforms,
+      ({ name, type, description }) => ({
+        name,
+        type: TYPE_NAMES[type],
+        description,
+        options: [],
+      }),
+    );
   }
 
   @Get('executions/current')
   @Requires('VIEW')
   async current(): Promise<PlatformLoad[]> {
     const { database, settings } = this.resources;
-    const loads = await platformLoads(database.pool, settings.platforms.map(({ name }) => name));
+    const loads = await platformLoads(
+      database.pool,
+      settings.platforms.map(({ name }) => name),
+    );
     return settings.platforms.map(({ name, type, maxConcurrentTasks }) => {
       const load = loads.find((each) => each.name === name);
       return {
-        name, type: TYPE_NAMES[type], maximumTaskExecutions: maxConcurrentTasks,
-        runningExecutionCount: load?.running ?? 0, queuedExecutionCount: load?.queued ?? 0, links: [],
+        name,
+        type: TYPE_NAMES[type],
+        maximumTaskExecutions: maxConcurrentTasks,
+        runningExecutionCount: load?.running ?? 0,
+        queuedExecutionCount: load?.queued ?? 0,
+        links: [],
       };
     });
   }

@@ -1,6 +1,12 @@
 import { describeResource } from '@millrace/artifacts';
 import {
-  type AttemptResource, type ExecutionResource, isFinal, mapValues, maskArguments, taskExecutionStatus, type ThinExecutionResource,
+  type AttemptResource,
+  type ExecutionResource,
+  isFinal,
+  mapValues,
+  maskArguments,
+  taskExecutionStatus,
+  type ThinExecutionResource,
 } from '@millrace/contracts';
 import { schemaTargetOf, shownProperties } from '@millrace/launch';
 import type { ExecutionRecord } from '@millrace/store';
@@ -12,8 +18,26 @@ function time(at: Date | string | null): string | null {
   return at && new Date(at).toISOString().replace('Z', '+00:00');
 }
 
-function attemptResource({ attempt, state, startedAt, endedAt, exitCode, signal, exitMessage, reason }: Attempt): AttemptResource {
-  return { attempt, state, startTime: time(startedAt), endTime: time(endedAt), exitCode, signal, exitMessage, reason };
+function attemptResource({
+  attempt,
+  state,
+  startedAt,
+  endedAt,
+  exitCode,
+  signal,
+  exitMessage,
+  reason,
+}: Attempt): AttemptResource {
+  return {
+    attempt,
+    state,
+    startTime: time(startedAt),
+    endTime: time(endedAt),
+    exitCode,
+    signal,
+    exitMessage,
+    reason,
+  };
 }
 
 function thinResource(record: ExecutionRecord): ThinExecutionResource {
@@ -22,7 +46,9 @@ function thinResource(record: ExecutionRecord): ThinExecutionResource {
     executionId: record.id,
     taskName: record.name,
     ...attemptResource(record),
-    reason: record.reason ?? (waitsForSlot ? `Waiting for a free slot on the platform "${record.platform}".` : null),
+    reason:
+      record.reason ??
+      (waitsForSlot ? `Waiting for a free slot on the platform "${record.platform}".` : null),
     errorMessage: isFinal(record.state) ? (record.appErrorMessage ?? record.reason) : null,
     externalExecutionId: record.externalId,
     parentExecutionId: record.parentId,
@@ -69,12 +95,23 @@ export function executionPath(id: number, schemaTarget: string): string {
 
 export function linkedExecution(record: ExecutionRecord, hal: Hal): ExecutionResource {
   const resource = executionResource(record);
-  const log = record.externalId && { 'tasks/logs': `/tasks/logs/${encodeURIComponent(record.externalId)}` };
-  return { ...resource, _links: hal.links({ self: executionPath(record.id, resource.schemaTarget), ...log }) };
+  const log = record.externalId && {
+    'tasks/logs': `/tasks/logs/${encodeURIComponent(record.externalId)}`,
+  };
+  return {
+    ...resource,
+    _links: hal.links({ self: executionPath(record.id, resource.schemaTarget), ...log }),
+  };
 }
 
 export function linkedThinExecution(record: ExecutionRecord, hal: Hal): ThinExecutionResource {
   const resource = thinResource(record);
   const definition = `/tasks/definitions/${encodeURIComponent(record.name)}`;
-  return { ...resource, _links: hal.links({ self: executionPath(record.id, resource.schemaTarget), 'tasks/definitions': definition }) };
+  return {
+    ...resource,
+    _links: hal.links({
+      self: executionPath(record.id, resource.schemaTarget),
+      'tasks/definitions': definition,
+    }),
+  };
 }

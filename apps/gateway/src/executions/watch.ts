@@ -22,20 +22,24 @@ export interface Watching<T> {
 @Injectable()
 export class ExecutionWatch {
   private readonly news = new EventEmitter().setMaxListeners(0);
-  private closing = false;
 
   constructor({ database }: Resources) {
     for (const topic of [ExecutionSignal.ended, ExecutionSignal.output]) {
-      database.signals.on(topic).subscribe((id) => (id === null ? this.wakeAll() : this.news.emit(`${topic} ${id}`)));
+      database.signals
+        .on(topic)
+        .subscribe((id) => (id === null ? this.wakeAll() : this.news.emit(`${topic} ${id}`)));
     }
   }
 
-  get isClosing(): boolean {
-    return this.closing;
-  }
-
   /** Reads until there is enough or the time is up, and returns what it last read. */
-  async until<T>({ executionId, topics, seconds, signal, read, isEnough }: Watching<T>): Promise<T> {
+  async until<T>({
+    executionId,
+    topics,
+    seconds,
+    signal,
+    read,
+    isEnough,
+  }: Watching<T>): Promise<T> {
     const deadline = performance.now() + seconds * 1000;
     const names = topics.map((topic) => `${topic} ${executionId}`);
     let wake = (): void => undefined;
@@ -48,7 +52,7 @@ export class ExecutionWatch {
         const woken = new Promise<void>((resolve) => (wake = resolve));
         const found = await read();
         const leftMs = deadline - performance.now();
-        if (isEnough(found) || leftMs <= 0 || signal.aborted || this.closing) return found;
+        if (isEnough(found) || leftMs <= 0 || signal.aborted) return found;
         const timer = setTimeout(listener, Math.min(leftMs, RECHECK_MS));
         await woken;
         clearTimeout(timer);
@@ -57,12 +61,6 @@ export class ExecutionWatch {
       for (const name of names) this.news.off(name, listener);
       signal.removeEventListener('abort', listener);
     }
-  }
-
-  /** Answers those who wait with what there is, so that the gateway can drain. */
-  endWaits(): void {
-    this.closing = true;
-    this.wakeAll();
   }
 
   private wakeAll(): void {

@@ -1,19 +1,39 @@
-import { describeError, type ErrorKind, type ErrorResource, MillraceError } from '@millrace/contracts';
+import {
+  describeError,
+  type ErrorKind,
+  type ErrorResource,
+  MillraceError,
+} from '@millrace/contracts';
 import { type Log, Resources } from '@millrace/service';
 import { isConnectionError } from '@millrace/store';
-import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException, NotFoundException } from '@nestjs/common';
+import {
+  type ArgumentsHost,
+  Catch,
+  type ExceptionFilter,
+  HttpException,
+  NotFoundException,
+} from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { LARGEST_BODY } from './server.js';
 
 const STATUS: Record<ErrorKind, number> = {
-  invalid: 400, unauthenticated: 401, forbidden: 403, 'not-found': 404, conflict: 409, 'too-large': 413, unprocessable: 422,
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  'not-found': 404,
+  conflict: 409,
+  'too-large': 413,
+  unprocessable: 422,
   // SCDF's status for a full platform, which its users' retry loops look for.
   full: 500,
-  internal: 500, unavailable: 503,
+  internal: 500,
+  unavailable: 503,
 };
 
 export function errorResource({ code, kind, message, remedy }: MillraceError): ErrorResource {
-  const className = code.toLowerCase().replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase());
+  const className = code
+    .toLowerCase()
+    .replace(/(?:^|_)(.)/g, (_, letter: string) => letter.toUpperCase());
   return { message, remedy, logref: `${className}Exception`, code, kind };
 }
 
@@ -27,7 +47,10 @@ export function userError(error: unknown, log: Log): MillraceError {
       remedy: 'Try again when it is back. Running tasks are not affected.',
     });
   }
-  const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
+  const status =
+    error instanceof HttpException
+      ? error.getStatus()
+      : (error as { statusCode?: number }).statusCode;
   if (status === 413) {
     return new MillraceError('REQUEST_TOO_LARGE', {
       kind: 'too-large',
@@ -35,9 +58,14 @@ export function userError(error: unknown, log: Log): MillraceError {
       remedy: 'Send it in several requests, or put the data in a file and pass its path.',
     });
   }
-  if (status && status < 500) return new MillraceError('BAD_REQUEST', { kind: 'invalid', message: describeError(error) });
+  if (status && status < 500)
+    return new MillraceError('BAD_REQUEST', { kind: 'invalid', message: describeError(error) });
   log(`A request failed: ${(error as Error).stack ?? describeError(error)}`);
-  return new MillraceError('INTERNAL', { kind: 'internal', message: 'Millrace failed while handling the request.', remedy: "See the server's log." });
+  return new MillraceError('INTERNAL', {
+    kind: 'internal',
+    message: 'Millrace failed while handling the request.',
+    remedy: "See the server's log.",
+  });
 }
 
 @Catch()
@@ -50,12 +78,20 @@ export class ErrorFilter implements ExceptionFilter {
     if (thrown instanceof NotFoundException) {
       const [path] = request.url.split('?');
       const message = `There is no ${request.method} ${path}. GET / lists what there is.`;
-      return void reply.code(404).send({ timestamp: new Date(), status: 404, error: 'Not Found', message, path });
+      return void reply
+        .code(404)
+        .send({ timestamp: new Date(), status: 404, error: 'Not Found', message, path });
     }
     const error = userError(thrown, this.resources.log);
-    if (error.kind === 'unauthenticated') void reply.header('WWW-Authenticate', 'Basic realm="Millrace"');
+    if (error.kind === 'unauthenticated')
+      void reply.header('WWW-Authenticate', 'Basic realm="Millrace"');
     const errors = [{ ...errorResource(error), _links: { self: { href: '/' } } }];
     // For 403 alone, SCDF's client reads a message at the top.
-    void reply.code(STATUS[error.kind]).send({ _embedded: { errors }, ...(error.kind === 'forbidden' && { message: error.message }) });
+    void reply
+      .code(STATUS[error.kind])
+      .send({
+        _embedded: { errors },
+        ...(error.kind === 'forbidden' && { message: error.message }),
+      });
   }
 }

@@ -11,15 +11,29 @@ export class Hal {
   }
 
   links(paths: Record<string, string>): Links {
-    const links = Object.entries(paths).map(([rel, path]) => [rel, { href: this.origin + path, ...(path.includes('{') && { templated: true }) }]);
+    const links = Object.entries(paths).map(([rel, path]) => [
+      rel,
+      { href: this.origin + path, ...(path.includes('{') && { templated: true }) },
+    ]);
     return Object.fromEntries(links) as Links;
   }
 
-  withSelf<Item extends object>(item: Item, ...segments: (string | number)[]): Item & { _links: Links } {
-    return { ...item, _links: this.links({ self: `/${segments.map(encodeURIComponent).join('/')}` }) };
+  withSelf<Item extends object>(
+    item: Item,
+    ...segments: (string | number)[]
+  ): Item & { _links: Links } {
+    return {
+      ...item,
+      _links: this.links({ self: `/${segments.map(encodeURIComponent).join('/')}` }),
+    };
   }
 
-  page<Item, Shown>(key: string, { items, total }: Page<Item>, { page, size }: Omit<PageRequest, 'sort'>, show: (item: Item) => Shown): HalPage<Shown> {
+  page<Item, Shown>(
+    key: string,
+    { items, total }: Page<Item>,
+    { page, size }: Omit<PageRequest, 'sort'>,
+    show: (item: Item) => Shown,
+  ): HalPage<Shown> {
     const totalPages = Math.ceil(total / size);
     const url = new URL(this.origin + this.request.url);
     const at = (number: number): string => {
@@ -42,8 +56,15 @@ export class Hal {
 
   /** One page that holds everything. */
   whole<Item, Shown>(key: string, items: Item[], show: (item: Item) => Shown): HalPage<Shown> {
-    return this.page(key, { items, total: items.length }, { page: 0, size: Math.max(items.length, 20) }, show);
+    return this.page(
+      key,
+      { items, total: items.length },
+      { page: 0, size: Math.max(items.length, 20) },
+      show,
+    );
   }
 }
 
-export const Linker = createParamDecorator((_: unknown, context: ExecutionContext) => new Hal(context.switchToHttp().getRequest()));
+export const Linker = createParamDecorator(
+  (_: unknown, context: ExecutionContext) => new Hal(context.switchToHttp().getRequest()),
+);

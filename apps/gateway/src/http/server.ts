@@ -8,17 +8,25 @@ export const LARGEST_BODY = 16 * 2 ** 20;
 export function httpAdapter(): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: LARGEST_BODY,
-    routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 16_384 },
+    routerOptions: {
+      ignoreTrailingSlash: true,
+      ignoreDuplicateSlashes: true,
+      maxParamLength: 16_384,
+    },
   });
   const fastify = adapter.getInstance();
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, async (request: { headers: Record<string, unknown> }, body: Buffer) =>
-    parseBody(String(request.headers['content-type']), body),
+  fastify.addContentTypeParser(
+    '*',
+    { parseAs: 'buffer' },
+    async (request: { headers: Record<string, unknown> }, body: Buffer) =>
+      parseBody(String(request.headers['content-type']), body),
   );
   fastify.addHook('onSend', (request, reply, payload, done) => {
     void reply.header('X-Content-Type-Options', 'nosniff');
     const wantsHal = request.headers.accept?.startsWith('application/hal+json');
-    if (wantsHal && String(reply.getHeader('Content-Type')).startsWith('application/json')) void reply.type('application/hal+json');
+    if (wantsHal && String(reply.getHeader('Content-Type')).startsWith('application/json'))
+      void reply.type('application/hal+json');
     done(null, payload);
   });
   return adapter;

@@ -16,14 +16,21 @@ export interface JarLaunch {
 }
 
 /** What SCDF gives a Spring Cloud Task jar, so that it records itself in our store. */
-export function jarInvocation(launch: JarLaunch): { command: string; args: string[]; env: Record<string, string> } {
+export function jarInvocation(launch: JarLaunch): {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+} {
   const { plan, properties } = launch;
   const bootVersion = plan.app.bootVersion ?? '2';
   const deployer = (key: string): string | undefined => relaxedValue(plan.deployerProperties, key);
   const javaHome = deployer(`local.javaHomePath.${bootVersion}`);
-  const options = (deployer('local.javaOpts')?.match(/(?:[^\s"]|"[^"]*")+/g) ?? []).map((option) => option.replaceAll('"', ''));
+  const options = (deployer('local.javaOpts')?.match(/(?:[^\s"]|"[^"]*")+/g) ?? []).map((option) =>
+    option.replaceAll('"', ''),
+  );
   const memory = deployer('memory');
-  if (memory && !options.some((option) => option.startsWith('-Xmx'))) options.push(`-Xmx${heapSize(memory)}`);
+  if (memory && !options.some((option) => option.startsWith('-Xmx')))
+    options.push(`-Xmx${heapSize(memory)}`);
 
   const given = new Set(Object.keys(properties).map(relaxed));
   const defaults = {
@@ -47,11 +54,19 @@ export function jarInvocation(launch: JarLaunch): { command: string; args: strin
     'spring.cloud.deployer.bootVersion': bootVersion,
     // Millrace publishes the task's events, and each should appear once.
     'spring.cloud.task.events.enabled': 'false',
-    ...(launch.parentId === null ? {} : { 'spring.cloud.task.parent-execution-id': String(launch.parentId) }),
+    ...(launch.parentId === null
+      ? {}
+      : { 'spring.cloud.task.parent-execution-id': String(launch.parentId) }),
   };
   return {
     command: deployer('local.javaCmd') ?? (javaHome ? join(javaHome, 'bin/java') : 'java'),
-    args: [...options, '-jar', launch.path, ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)), EXECUTION_ID + launch.executionId],
+    args: [
+      ...options,
+      '-jar',
+      launch.path,
+      ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)),
+      EXECUTION_ID + launch.executionId,
+    ],
     env: { SPRING_APPLICATION_JSON: JSON.stringify(all) },
   };
 }

@@ -18,7 +18,8 @@ export class Secrets {
 
   read(name: string): string {
     const variable = `MILLRACE_SECRET_${variableName(name)}`;
-    const value = this.env[`MILLRACE_SECRET_${name}`] ?? this.env[variable] ?? this.fromFile(name, variable);
+    const value =
+      this.env[`MILLRACE_SECRET_${name}`] ?? this.env[variable] ?? this.fromFile(name, variable);
     this.values.add(value);
     return value;
   }
@@ -31,7 +32,10 @@ export class Secrets {
     } catch (cause) {
       throw new MillraceError('NO_SUCH_SECRET', {
         kind: 'not-found',
-        message: errorCode(cause) === 'ENOENT' ? `The secret ${name} is not set.` : `The secret ${name} cannot be read (${errorCode(cause)}).`,
+        message:
+          errorCode(cause) === 'ENOENT'
+            ? `The secret ${name} is not set.`
+            : `The secret ${name} cannot be read (${errorCode(cause)}).`,
         remedy: `Give the launcher the variable ${variable}, or write the value to ${file}.`,
       });
     }

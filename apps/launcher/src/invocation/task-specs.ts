@@ -9,7 +9,19 @@ import { usesBatchLibrary } from './batch-apps.js';
 import { jarInvocation } from './jar.js';
 import { Secrets, variableName } from './secrets.js';
 
-const ALWAYS_INHERITED = ['PATH', 'HOME', 'USER', 'LOGNAME', 'TMP', 'TMPDIR', 'TZ', 'LANG', 'LANGUAGE', 'LC_*', 'JAVA_HOME'];
+const ALWAYS_INHERITED = [
+  'PATH',
+  'HOME',
+  'USER',
+  'LOGNAME',
+  'TMP',
+  'TMPDIR',
+  'TZ',
+  'LANG',
+  'LANGUAGE',
+  'LC_*',
+  'JAVA_HOME',
+];
 const PRIVATE_KEY = /(password|secret|token|credentials)$/i;
 
 export type ProcessExecution = Execution & { plan: ProcessPlan };
@@ -23,14 +35,19 @@ export class TaskSpecs {
   private readonly inherited: Record<string, string>;
 
   constructor(private readonly resources: Resources) {
-    this.inherited = this.variablesMatching([...ALWAYS_INHERITED, ...resources.settings.inheritEnv]);
+    this.inherited = this.variablesMatching([
+      ...ALWAYS_INHERITED,
+      ...resources.settings.inheritEnv,
+    ]);
   }
 
   async of(execution: ProcessExecution, signal: AbortSignal): Promise<TaskSpec> {
     const { settings, installation, gatewayUrl } = this.resources;
     const { id: executionId, attempt, plan } = execution;
     const secrets = new Secrets(settings.secretsDir, this.ownEnv);
-    const properties = mapValues(plan.appProperties, ({ value }) => fillPlaceholders(value, plan.placeholders, (name) => secrets.read(name)));
+    const properties = mapValues(plan.appProperties, ({ value }) =>
+      fillPlaceholders(value, plan.placeholders, (name) => secrets.read(name)),
+    );
     const { command, args, env } = await this.invocation(execution, properties, secrets, signal);
     const token = taskToken(installation.signingKey, { executionId, attempt });
     const alsoInherited = relaxedValue(plan.deployerProperties, 'local.envVarsToInherit');
@@ -67,14 +84,23 @@ export class TaskSpecs {
     // Java and Node would start, and then report a missing file as an ordinary failure.
     if (kind !== 'executable') await access(path).catch(() => Promise.reject(missingFile(path)));
     if (kind === 'jar') {
-      return jarInvocation({ executionId: id, parentId, taskName: name, plan, path, properties, databaseUrl: this.taskDatabase(secrets) });
+      return jarInvocation({
+        executionId: id,
+        parentId,
+        taskName: name,
+        plan,
+        path,
+        properties,
+        databaseUrl: this.taskDatabase(secrets),
+      });
     }
 
     const options: string[] = [];
     const env: Record<string, string> = {};
     for (const [key, value] of Object.entries(properties)) {
       // Any user of the machine can read a command line.
-      const isPrivate = PRIVATE_KEY.test(key) || secretNames(plan.appProperties[key]?.value ?? '').length > 0;
+      const isPrivate =
+        PRIVATE_KEY.test(key) || secretNames(plan.appProperties[key]?.value ?? '').length > 0;
       if (isPrivate) env[variableName(key)] = value;
       else options.push(`--${key}=${value}`);
     }
@@ -83,10 +109,13 @@ export class TaskSpecs {
     const declared = relaxedValue(plan.deployerProperties, 'batch');
     if (declared ? declared === 'true' : kind === 'script' && (await usesBatchLibrary(path))) {
       env.MILLRACE_BATCH_DATABASE_URL = this.taskDatabase(secrets);
-      if (this.resources.scratchDatabaseUrl) env.MILLRACE_SCRATCH_DATABASE_URL = this.resources.scratchDatabaseUrl;
+      if (this.resources.scratchDatabaseUrl)
+        env.MILLRACE_SCRATCH_DATABASE_URL = this.resources.scratchDatabaseUrl;
     }
     const args = [...options, ...plan.args];
-    return kind === 'script' ? { command: process.execPath, args: [path, ...args], env } : { command: path, args, env };
+    return kind === 'script'
+      ? { command: process.execPath, args: [path, ...args], env }
+      : { command: path, args, env };
   }
 
   private taskDatabase(secrets: Secrets): string {
@@ -94,7 +123,8 @@ export class TaskSpecs {
     if (!url) {
       throw new MillraceError('NO_TASK_DATABASE_ROLE', {
         kind: 'conflict',
-        message: "Jars and batch apps need a database role of their own, and Millrace's login may not create one.",
+        message:
+          "Jars and batch apps need a database role of their own, and Millrace's login may not create one.",
         remedy: 'Grant it CREATEROLE, or create a role and name it with --task-database-url.',
       });
     }
@@ -105,9 +135,15 @@ export class TaskSpecs {
   /** A pattern is a name, or a prefix that ends in `*` (`.*` in SCDF's settings). */
   private variablesMatching(patterns: string[]): Record<string, string> {
     const matches = (name: string): boolean =>
-      patterns.some((pattern) => (pattern.endsWith('*') ? name.startsWith(pattern.trim().replace(/\.?\*$/, '')) : name === pattern.trim()));
+      patterns.some((pattern) =>
+        pattern.endsWith('*')
+          ? name.startsWith(pattern.trim().replace(/\.?\*$/, ''))
+          : name === pattern.trim(),
+      );
     // However wide a pattern is, Millrace's own token, database and secrets are not a task's business.
-    const passed = Object.entries(this.ownEnv).filter(([name]) => !name.startsWith('MILLRACE_') && matches(name));
+    const passed = Object.entries(this.ownEnv).filter(
+      ([name]) => !name.startsWith('MILLRACE_') && matches(name),
+    );
     return Object.fromEntries(passed) as Record<string, string>;
   }
 }

@@ -4,8 +4,23 @@ import { BatchTables } from './batch-tables.js';
 import { Catalog } from './catalog.js';
 import { Executions } from './executions.js';
 import { MessageQueue } from './message-queue.js';
+import { Subscriptions } from './subscriptions.js';
+import { Graphs } from './graphs.js';
+import { Schedules } from './schedules.js';
+import { Locks } from './locks.js';
+import { Streams } from './streams.js';
 
-export const migrations = [Catalog, Executions, MessageQueue, BatchTables];
+export const migrations = [
+  Catalog,
+  Executions,
+  MessageQueue,
+  BatchTables,
+  Subscriptions,
+  Graphs,
+  Schedules,
+  Locks,
+  Streams,
+];
 
 const OLDEST_POSTGRES = 14;
 

@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function addApplyCommands(millrace: Command): void {
+  void millrace;
+}

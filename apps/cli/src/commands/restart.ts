@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function addRestartCommand(execution: Command): void {
+  void execution;
+}

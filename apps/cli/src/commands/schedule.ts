@@ -1,0 +1,5 @@
+import type { Command } from 'commander';
+
+export function addScheduleCommands(task: Command): void {
+  void task;
+}

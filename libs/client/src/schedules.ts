@@ -1,0 +1,5 @@
+import type { Connection } from './connection.js';
+
+export class SchedulesApi {
+  constructor(readonly connection: Connection) {}
+}

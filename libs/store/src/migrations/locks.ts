@@ -1,0 +1,3 @@
+import { sqlMigration } from './sql-migration.js';
+
+export const Locks = sqlMigration('Locks1798848000008', '');
