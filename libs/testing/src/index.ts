@@ -1,3 +1,4 @@
 export * from './database.js';
 export * from './eventually.js';
 export * from './millrace.js';
+export * from './servers/index.js';

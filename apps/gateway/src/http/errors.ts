@@ -87,11 +87,9 @@ export class ErrorFilter implements ExceptionFilter {
       void reply.header('WWW-Authenticate', 'Basic realm="Millrace"');
     const errors = [{ ...errorResource(error), _links: { self: { href: '/' } } }];
     // For 403 alone, SCDF's client reads a message at the top.
-    void reply
-      .code(STATUS[error.kind])
-      .send({
-        _embedded: { errors },
-        ...(error.kind === 'forbidden' && { message: error.message }),
-      });
+    void reply.code(STATUS[error.kind]).send({
+      _embedded: { errors },
+      ...(error.kind === 'forbidden' && { message: error.message }),
+    });
   }
 }
