@@ -45,7 +45,7 @@ await bundle({
   lineLimit: 200,
 });
 
-// A program with metadata beside it is a built-in app.
-for (const file of sources.filter((file) => /^apps.built-in.*\.metadata\.json$/.test(file))) {
+// Metadata declares a built-in app.
+for (const file of sources.filter((file) => /^apps.*\.metadata\.json$/.test(file))) {
   copyFileSync(join(root, file), join(root, 'dist', basename(file)));
 }

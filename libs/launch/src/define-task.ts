@@ -1,6 +1,7 @@
 import { maskProperties, maskValue, MillraceError } from '@millrace/contracts';
 import {
   childDefinitions,
+  compileFlow,
   isTerminal,
   parseTask,
   printTask,
@@ -37,6 +38,8 @@ export async function defineTask(
 ): Promise<StoredDefinition> {
   const { name } = content;
   const parsed = parseTask(name, content.dsl);
+  // Compiling refuses a loop, which the grammar allows.
+  if (parsed.composed) compileFlow(parsed);
   checkSavedProperties(content.properties);
   const apps = parsed.apps.filter((app) => !isTerminal(app));
   const parent = {

@@ -1,6 +1,7 @@
 import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
-import { secretNames, fillPlaceholders } from './placeholders.js';
+import { isSecretName } from '@millrace/service';
 import { invalidLaunch } from './errors.js';
+import { fillPlaceholders, secretNames } from './placeholders.js';
 
 /** Linux's MAX_ARG_STRLEN, less the closing NUL. It holds for each variable too. */
 const LARGEST_ARGUMENT = 131_071;
@@ -40,7 +41,7 @@ export function checkStartable({
     );
   }
   for (const name of Object.values(appProperties).flatMap(({ value }) => secretNames(value))) {
-    if (/^\w[\w.-]*$/.test(name)) continue;
+    if (isSecretName(name)) continue;
     throw invalidLaunch(
       `"${name}" is not a secret's name.`,
       'Use letters, digits, "_", "." and "-", as in ${secret:DB_PASSWORD}.',

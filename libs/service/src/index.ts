@@ -4,3 +4,4 @@ export * from './outbox-relay.js';
 export * from './registry-requests.js';
 export * from './resources.js';
 export * from './signing.js';
+export * from './secrets.js';

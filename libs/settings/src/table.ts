@@ -56,6 +56,11 @@ export const SETTINGS = {
     isSwitch: true,
     help: 'install PostgreSQL without asking, if the machine has none',
   },
+  messagePrincipal: {
+    type: types.text,
+    default: 'broker',
+    help: 'name under which launch messages are audited',
+  },
   allowedHosts: { type: types.list, default: '', help: 'further host names to answer to' },
   url: {
     type: types.url('http', 'https'),

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { Artifacts } from '@millrace/artifacts';
 import { connectBroker } from '@millrace/broker';
+import type { AppType, AppVersion } from '@millrace/contracts';
 import type { Log, Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
 import {
@@ -11,8 +12,6 @@ import {
 } from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { packageVersion } from '../version.js';
-
-const METADATA = '.metadata.json';
 
 export const log: Log = (message) => console.error(`${new Date().toISOString()} ${message}`);
 
@@ -30,13 +29,10 @@ export async function openResources({
   gatewayUrl,
 }: Surroundings): Promise<Resources> {
   const database = await Database.open(databaseUrl);
-  const builtInApps = readdirSync(programsDirectory)
-    .filter((file) => file.endsWith(METADATA))
-    .map((file) => file.slice(0, -METADATA.length));
   const [installation, broker] = await Promise.all([
     openInstallation(database, settings.taskDatabaseUrl),
     connectBroker({ url: settings.brokerUrl, database, log }),
-    declareBuiltInApps(database.pool, builtInApps),
+    declareBuiltInApps(database.pool, builtInApps(programsDirectory)),
   ]);
   const { taskDatabaseUrl } = installation;
   return {
@@ -58,4 +54,12 @@ export async function openResources({
         ? null
         : await openScratchDatabase(database, taskDatabaseUrl),
   };
+}
+
+/** Each `[<type>.]<name>.metadata.json` among the programs declares one. Without a type it is a task. */
+function builtInApps(programsDirectory: string): Pick<AppVersion, 'type' | 'name' | 'uri'>[] {
+  return readdirSync(programsDirectory).flatMap((file) => {
+    const [, id, type = 'task', name] = /^((?:(\w+)\.)?([\w-]+))\.metadata\.json$/.exec(file) ?? [];
+    return name ? [{ type: type as AppType, name, uri: `builtin:${id}` }] : [];
+  });
 }

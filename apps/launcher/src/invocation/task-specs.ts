@@ -2,12 +2,11 @@ import { access } from 'node:fs/promises';
 import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
 import { fillPlaceholders, relaxedValue, secretNames } from '@millrace/launch';
 import type { TaskSpec } from '@millrace/platforms';
-import { Resources, taskToken } from '@millrace/service';
+import { Resources, Secrets, taskToken, variableName } from '@millrace/service';
 import type { Execution } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { usesBatchLibrary } from './batch-apps.js';
 import { jarInvocation } from './jar.js';
-import { Secrets, variableName } from './secrets.js';
 
 const ALWAYS_INHERITED = [
   'PATH',

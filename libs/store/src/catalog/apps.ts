@@ -57,9 +57,13 @@ export function removeAppVersions(
 }
 
 const replaceBuiltIns = prepared(`
-  WITH gone AS (DELETE FROM millrace.built_in_app WHERE name <> ALL($1))
-  INSERT INTO millrace.built_in_app SELECT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING`);
+  WITH given AS (SELECT * FROM json_populate_recordset(NULL::millrace.built_in_app, $1)),
+    gone AS (DELETE FROM millrace.built_in_app WHERE uri NOT IN (SELECT uri FROM given))
+  INSERT INTO millrace.built_in_app SELECT * FROM given ORDER BY uri ON CONFLICT DO NOTHING`);
 
-export async function declareBuiltInApps(db: Queryable, names: string[]): Promise<void> {
-  await replaceBuiltIns(db, names);
+export async function declareBuiltInApps(
+  db: Queryable,
+  apps: Pick<AppVersion, 'type' | 'name' | 'uri'>[],
+): Promise<void> {
+  await replaceBuiltIns(db, JSON.stringify(apps));
 }

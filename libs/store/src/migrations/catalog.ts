@@ -24,14 +24,14 @@ CREATE TABLE millrace.app_version (
 );
 CREATE UNIQUE INDEX ON millrace.app_version (type, name) WHERE default_version;
 
-CREATE TABLE millrace.built_in_app (name text PRIMARY KEY);
+CREATE TABLE millrace.built_in_app (type text, name text, uri text NOT NULL, PRIMARY KEY (type, name));
 
 -- A user's registration of a built-in name takes over.
 CREATE VIEW millrace.available_app AS
   SELECT * FROM millrace.app_version
   UNION ALL
-  SELECT 'task', name, 'built-in', 'builtin:' || name, NULL, NULL, true FROM millrace.built_in_app b
-  WHERE NOT EXISTS (SELECT FROM millrace.app_version WHERE type = 'task' AND name = b.name);
+  SELECT type, name, 'built-in', uri, NULL, NULL, true FROM millrace.built_in_app b
+  WHERE NOT EXISTS (SELECT FROM millrace.app_version WHERE type = b.type AND name = b.name);
 
 CREATE TABLE millrace.task_definition (
   name text PRIMARY KEY,

@@ -7,6 +7,11 @@ export function variableName(key: string): string {
   return key.replace(/[^A-Za-z0-9]/g, '_').toUpperCase();
 }
 
+/** A name is also a file's name, so it cannot be a path. */
+export function isSecretName(name: string): boolean {
+  return /^\w[\w.-]*$/.test(name);
+}
+
 /** Looks up the secrets of one start, and remembers their values so that they can be masked. */
 export class Secrets {
   readonly values = new Set<string>();
@@ -17,6 +22,11 @@ export class Secrets {
   ) {}
 
   read(name: string): string {
+    if (!isSecretName(name))
+      throw new MillraceError('NO_SUCH_SECRET', {
+        kind: 'invalid',
+        message: `"${name}" is not a secret's name.`,
+      });
     const variable = `MILLRACE_SECRET_${variableName(name)}`;
     const value =
       this.env[`MILLRACE_SECRET_${name}`] ?? this.env[variable] ?? this.fromFile(name, variable);
