@@ -2,12 +2,14 @@ import type { Adapter, Envelope, Log } from './adapter.js';
 import {
   Broker,
   type DeadLetters,
+  type GroupOptions,
   type MessageHandler,
   type OutgoingMessage,
   type SubscribeOptions,
   type Subscription,
 } from './broker.js';
 import { Dispatcher } from './dispatcher.js';
+import { checkMessage, checkNames } from './limits.js';
 
 const DEFAULT_PREFETCH = 100;
 
@@ -29,11 +31,14 @@ export class AdaptedBroker extends Broker {
   }
 
   async publish(messages: OutgoingMessage[]): Promise<void> {
-    if (messages.length > 0) await this.adapter.publish(messages.map(toEnvelope));
+    const envelopes = messages.map(toEnvelope);
+    envelopes.forEach(checkMessage);
+    if (envelopes.length > 0) await this.adapter.publish(envelopes);
   }
 
-  async declareGroup(destination: string, group: string): Promise<void> {
-    await this.adapter.declareGroup({ destination, group });
+  async declareGroup(destination: string, group: string, options?: GroupOptions): Promise<void> {
+    checkNames(destination, group);
+    await this.adapter.declareGroup({ destination, group, ...options });
   }
 
   async deleteGroup(destination: string, group: string): Promise<void> {
@@ -41,6 +46,7 @@ export class AdaptedBroker extends Broker {
   }
 
   async subscribe(options: SubscribeOptions, handler: MessageHandler): Promise<Subscription> {
+    checkNames(options.destination, options.group);
     const dispatcher = new Dispatcher(options, handler, this.log);
     const consumer = await this.adapter.consume({
       destination: options.destination,

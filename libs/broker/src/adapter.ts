@@ -1,4 +1,4 @@
-import type { DeadLetters, GroupName, ReceivedMessage } from './broker.js';
+import type { DeadLetters, GroupName, GroupOptions, ReceivedMessage } from './broker.js';
 
 export type Log = (message: string) => void;
 
@@ -42,7 +42,7 @@ export interface Adapter {
   readonly connected: boolean;
   readonly deadLetters: DeadLetters;
   publish(messages: Envelope[]): Promise<void>;
-  declareGroup(name: GroupName): Promise<void>;
+  declareGroup(name: GroupName & GroupOptions): Promise<void>;
   deleteGroup(name: GroupName): Promise<void>;
   consume(options: ConsumeOptions): Promise<Consumer>;
   close(): Promise<void>;

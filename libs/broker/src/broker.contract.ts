@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '@millrace/testing';
+import { holdInAnotherProcess } from './fixtures/consumer-process.js';
 import { failure, numbers, unique } from './fixtures/harness.js';
 
 const quickly = { backOffInitialInterval: 5, backOffMaxInterval: 20 };
 
 export function brokerContract(harness) {
   const { connect, collect } = harness;
-  const group = 'billing';
-  let destination, publisher;
-  const send = (bodies, keyOf = (_body) => (void _body, null)) =>
-    publisher.publish(bodies.map((body) => ({ destination, body, key: keyOf(body) })));
+  let destination, group, publisher;
+  const send = (bodies, keyOf?) =>
+    publisher.publish(bodies.map((body) => ({ destination, body, key: keyOf?.(body) })));
 
   beforeEach(async () => {
-    destination = unique();
+    [destination, group] = [unique(), unique('billing')];
     publisher = await connect();
   });
 
@@ -44,7 +44,7 @@ export function brokerContract(harness) {
           collect({ destination, group }),
         ),
       );
-      await eventually(() => expect(a.subscription.listening).toBe(true));
+      expect(a.subscription.listening).toBe(true);
       await send(numbers(200));
       await eventually(() => {
         for (const bodies of [[...a.bodies, ...b.bodies], audit.bodies])
@@ -130,6 +130,56 @@ export function brokerContract(harness) {
       await first.broker.close();
       const { messages } = await collect({ destination, group });
       await eventually(() => expect(messages).toMatchObject([{ identity }]));
+    });
+
+    it.each(['SIGKILL', 'SIGSTOP'])('takes over from a member after its %s', async (signal) => {
+      const { child, identity } = await holdInAnotherProcess(harness, { destination, group });
+      await send(['next'], () => 'k');
+      child.kill(signal);
+      const { messages } = await collect({ destination, group, orderAcrossMembers: true });
+      await eventually(() =>
+        expect(messages).toMatchObject([{ identity }, { body: Buffer.from('next') }]),
+      );
+    });
+
+    it('keeps the destinations of one group apart', async () => {
+      const other = unique();
+      const [a, b] = await Promise.all([
+        collect({ destination, group }),
+        collect({ destination: other, group }),
+      ]);
+      await publisher.publish([
+        { destination, body: 'a' },
+        { destination: other, body: 'b' },
+      ]);
+      await eventually(() => expect([a.bodies, b.bodies]).toEqual([['a'], ['b']]));
+    });
+
+    it('starts a group from now when asked, and only the first time', async () => {
+      await send(['history']);
+      await publisher.declareGroup(destination, group, { fromNow: true });
+      await send(['news']);
+      await publisher.declareGroup(destination, group, { fromNow: true });
+      const { bodies } = await collect({ destination, group });
+      await eventually(() => expect(bodies).toEqual(['news']));
+    });
+
+    it('publishes a batch that is larger than any one message may be', async () => {
+      const { bodies } = await collect({ destination, group });
+      const large = numbers(40).map((n) => n.padEnd(500_000, '.'));
+      await send(large, () => 'k');
+      await eventually(() => expect(bodies.length).toBe(40));
+      expect(bodies.map((body) => parseInt(body))).toEqual(numbers(40).map(Number));
+    });
+
+    it.each([
+      ['a body of 17 MiB', { body: Buffer.alloc(17 * 2 ** 20) }, 'too-large'],
+      ['a header of 40 KB', { headers: { note: 'x'.repeat(40_000) } }, 'too-large'],
+      ['an empty destination', { destination: '' }, 'invalid'],
+      ['an endless destination', { destination: 'x'.repeat(300) }, 'invalid'],
+    ])('refuses %s', async (_what, fault, kind) => {
+      const published = publisher.publish([{ destination, body: '', ...fault }]);
+      await expect(published).rejects.toMatchObject({ kind });
     });
   });
 

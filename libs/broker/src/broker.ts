@@ -59,6 +59,14 @@ export interface GroupName {
   group: string;
 }
 
+export interface GroupOptions {
+  /**
+   * On Kafka a new group first reads all that its topic still holds. With this it starts at the
+   * end, as it always does on the other brokers. A group that has a position keeps it.
+   */
+  fromNow?: boolean;
+}
+
 export interface DeadLetter extends Omit<ReceivedMessage, 'identity'> {
   reason: string;
 }
@@ -82,14 +90,18 @@ export abstract class Broker {
 
   abstract readonly deadLetters: DeadLetters;
 
-  /** Resolves once the broker has made all of the messages durable. */
+  /**
+   * Resolves once the broker has made all of the messages durable. After a failure some may have
+   * been published. A MillraceError of a kind other than 'unavailable' means that the broker will
+   * never take one of them.
+   */
   abstract publish(messages: OutgoingMessage[]): Promise<void>;
 
   /**
    * Makes messages wait for a group before any member has run. If the broker is out of reach, the
    * group is declared when it returns, before anything is published from here.
    */
-  abstract declareGroup(destination: string, group: string): Promise<void>;
+  abstract declareGroup(destination: string, group: string, options?: GroupOptions): Promise<void>;
 
   /** Forgets a group that has no members left, with its waiting messages and its dead letters. */
   abstract deleteGroup(destination: string, group: string): Promise<void>;

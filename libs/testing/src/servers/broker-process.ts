@@ -12,6 +12,8 @@ const KEPT_OUTPUT = 20_000;
 export interface BrokerServerOptions {
   /** Adds a listener that wants TLS and a login. Needs `openssl`. */
   secure?: boolean;
+  /** Further lines for its configuration file. */
+  settings?: string[];
 }
 
 export interface RunningBroker {

@@ -33,7 +33,10 @@ const SINGLE_NODE = {
 };
 
 /** Installs Kafka if need be, and starts one KRaft node on free loopback ports. */
-export async function startKafka({ secure }: BrokerServerOptions = {}): Promise<RunningBroker> {
+export async function startKafka({
+  secure,
+  settings: extra = [],
+}: BrokerServerOptions = {}): Promise<RunningBroker> {
   const { java, classPath } = await installKafka();
   return startBroker(async (folder) => {
     const ports = await freePorts('plain', 'secure', 'controller');
@@ -50,8 +53,8 @@ export async function startKafka({ secure }: BrokerServerOptions = {}): Promise<
       ...(tls && (await secureSettings(folder, tls, password))),
     };
     const file = join(folder, 'server.properties');
-    const lines = Object.entries(settings).map(([key, value]) => `${key}=${value}\n`);
-    await writeFile(file, lines.join(''));
+    const lines = Object.entries(settings).map(([key, value]) => `${key}=${value}`);
+    await writeFile(file, [...lines, ...extra].join('\n'));
 
     const jvm = [...JAVA_FLAGS, '-cp', classPath];
     const format = ['format', '-c', file, `--cluster-id=${randomBytes(16).toString('base64url')}`];

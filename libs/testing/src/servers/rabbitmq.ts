@@ -21,7 +21,10 @@ const ERLANG_FLAGS = [
 ].join(' ');
 
 /** Installs RabbitMQ if need be, and starts a node of its own on free loopback ports. */
-export async function startRabbitMq({ secure }: BrokerServerOptions = {}): Promise<RunningBroker> {
+export async function startRabbitMq({
+  secure,
+  settings: extra = [],
+}: BrokerServerOptions = {}): Promise<RunningBroker> {
   const { server, erlangBin, environment } = await installRabbitMq();
   return startBroker(async (folder) => {
     const ports = await freePorts('amqp', 'amqps', 'distribution', 'epmd');
@@ -33,6 +36,7 @@ export async function startRabbitMq({ secure }: BrokerServerOptions = {}): Promi
       `default_pass = ${password}`,
       'log.console = true',
       'log.file = false',
+      ...extra,
     ];
     if (tls) {
       settings.push(
