@@ -57,7 +57,7 @@ export function parseAppUri(uri: string): AppUri {
     case 'docker':
       return parseImage(withoutSlashes) ?? refuse(uri, REMEDIES.docker);
     case 'builtin':
-      if (!/^\w[\w-]*$/.test(rest)) refuse(uri, REMEDIES.builtin);
+      if (!/^(\w+\.)?\w[\w-]*$/.test(rest)) refuse(uri, REMEDIES.builtin);
       return { scheme: 'builtin', name: rest };
     default:
       return refuse(uri, REMEDIES.any);

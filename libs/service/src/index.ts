@@ -5,3 +5,4 @@ export * from './registry-requests.js';
 export * from './resources.js';
 export * from './signing.js';
 export * from './secrets.js';
+export * from './heartbeat.js';

@@ -30,3 +30,4 @@ export * from './graphs/index.js';
 export * from './schedules/index.js';
 export * from './locks/index.js';
 export * from './streams/index.js';
+export * from './service-processes.js';

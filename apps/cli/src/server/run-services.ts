@@ -4,7 +4,7 @@ import { Closing, GatewayModule, httpAdapter } from '@millrace/gateway';
 import { LeaseWatch } from '@millrace/launch';
 import { Launcher, LauncherModule } from '@millrace/launcher';
 import { RegistryModule } from '@millrace/registry';
-import { OutboxRelay, type Resources, withResources } from '@millrace/service';
+import { Heartbeat, OutboxRelay, type Resources, withResources } from '@millrace/service';
 import { ComposedTaskRunnerModule } from '@millrace/composed-task-runner';
 import { SchedulerModule } from '@millrace/scheduler';
 import { EventSubscriberModule } from '@millrace/event-subscriber';
@@ -54,7 +54,11 @@ export async function runServices(
   await app.init();
   const fastify = adapter.getInstance();
   await Promise.all([app.startAllMicroservices(), fastify.ready()]);
-  const housekeeping = [new OutboxRelay(resources), new LeaseWatch(resources)];
+  const housekeeping = [
+    new OutboxRelay(resources),
+    new LeaseWatch(resources),
+    new Heartbeat(resources, names),
+  ];
 
   door?.attend({
     handle: names.includes('gateway')

@@ -12,6 +12,17 @@ CREATE TABLE millrace.installation (
 INSERT INTO millrace.installation (signing_key, task_role_password)
 VALUES (gen_random_uuid()::text || gen_random_uuid(), replace(gen_random_uuid()::text, '-', ''));
 
+CREATE TABLE millrace.service_process (
+  id uuid NOT NULL,
+  service text NOT NULL,
+  host text NOT NULL,
+  pid integer NOT NULL,
+  version text NOT NULL,
+  started_at timestamptz NOT NULL DEFAULT now(),
+  seen_at timestamptz NOT NULL DEFAULT now(),
+  PRIMARY KEY (id, service)
+);
+
 CREATE TABLE millrace.app_version (
   type text NOT NULL,
   name text NOT NULL,
