@@ -13,6 +13,7 @@ export const nodeFetch: Fetch = async (url, { body, ...options }) => {
     headers: {
       get: (name) => (response.headers[name.toLowerCase()] as string | undefined) ?? null,
     },
+    body: response,
     arrayBuffer: async () => new Uint8Array(Buffer.concat(await response.toArray())).buffer,
   };
 };

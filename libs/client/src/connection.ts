@@ -25,6 +25,8 @@ export type Fetch = (
   status: number;
   headers: { get(name: string): string | null };
   arrayBuffer(): Promise<ArrayBuffer>;
+  /** Needed only for replies that stay open. */
+  body?: AsyncIterable<Uint8Array> | null;
 }>;
 
 export interface Request {
@@ -118,6 +120,21 @@ export class Connection {
     }
     if (response.status >= 300) throw this.refusal(response.status, bytes);
     return { header: (name) => response.headers.get(name), bytes };
+  }
+
+  /** Reads a reply that stays open, piece by piece. Its end is an outage, unless the reader ends it. */
+  async *stream(path: string, signal?: AbortSignal): AsyncGenerator<Uint8Array, never> {
+    let refusal;
+    try {
+      const request = { method: 'GET', headers: this.headers, signal };
+      const response = await this.fetch(this.url + path, request);
+      if (response.status < 300) yield* response.body ?? [];
+      else refusal = this.refusal(response.status, new Uint8Array(await response.arrayBuffer()));
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw this.unreachable(error);
+    }
+    throw refusal ?? this.unreachable(new Error('it ended the reply'));
   }
 
   /** Repeats a read through restarts of the server, which do not disturb the task being watched. */

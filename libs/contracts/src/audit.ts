@@ -14,6 +14,8 @@ export const AUDIT_OPERATIONS = [
   'STREAM',
   'TASK',
   'LOGIN',
+  'SUBSCRIPTION',
+  'DESTINATION',
 ] as const;
 
 export type AuditAction = (typeof AUDIT_ACTIONS)[number];

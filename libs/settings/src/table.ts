@@ -104,6 +104,11 @@ export const SETTINGS = {
   },
   smtpUrl: { type: types.url('smtp', 'smtps'), help: 'mail server for alerts' },
   mailFrom: { type: types.text, help: 'sender of alert mail' },
+  deadLetterThreshold: {
+    type: types.count,
+    default: '1',
+    help: 'number of dead letters in one group that raises an alert',
+  },
   retentionAge: { type: types.duration, help: 'remove finished executions older than this' },
   retentionCount: { type: types.count, help: 'keep this many finished executions of each task' },
 } satisfies Record<string, Setting<unknown>>;

@@ -2,3 +2,4 @@ export * from './database.js';
 export * from './eventually.js';
 export * from './millrace.js';
 export * from './servers/index.js';
+export * from './topology.js';
