@@ -31,7 +31,7 @@ export { ItemError } from './errors.js';
 export type { ColumnType, Row, ValueFormats } from './files/columns.js';
 export { type CsvOptions, csvReader } from './files/csv-reader.js';
 export { type FileOptions, filesIn } from './files/file-reader.js';
-export { csvWriter, jsonLinesWriter } from './files/file-writers.js';
+export { csvWriter, type CsvWriterOptions, jsonLinesWriter } from './files/file-writers.js';
 export { fixedWidthReader, jsonLinesReader } from './files/line-readers.js';
 export { type HarnessResult, type JobHarness, jobHarness } from './harness.js';
 export {

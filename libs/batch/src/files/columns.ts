@@ -80,8 +80,8 @@ async function parsers({ decimal, dateFormat }: ValueFormats): Promise<Record<Ba
     integer(text) {
       const digits = parseDecimal(text);
       const value = Number(digits);
-      // 1.000 may well be a thousand.
-      return Number.isSafeInteger(value) && !digits?.includes('.') ? value : undefined;
+      // Spreadsheets write 1.0 for 1, but 1.000 may well be a thousand.
+      return Number.isSafeInteger(value) && !/\.\d{3}/.test(digits ?? '') ? value : undefined;
     },
     boolean: (text) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLowerCase()),
     // Spreadsheets write a date as its midnight.

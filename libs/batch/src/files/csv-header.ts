@@ -3,8 +3,9 @@ import { looseName } from '../names.js';
 import { csvRows, isBlank, Malformed } from './csv-syntax.js';
 import { type Lines, linesOf, type TextSource } from './text.js';
 
-// The comma is last, because it loses a tie: it is the one that also occurs inside values.
-const DELIMITERS = ['\t', ';', '|', ','];
+// The earlier wins a tie: a space belongs to the delimiter if every row has it, and a comma is
+// the one that also occurs inside values.
+const DELIMITERS = ['\t', '; ', ';', '|', ', ', ','];
 const SAMPLE_ROWS = 100;
 const SAMPLE_CHARACTERS = 32 * 1024;
 

@@ -18,6 +18,8 @@ describe('a file as people save it', () => {
     'mixed line ends': clean.replace('Zoë\n', 'Zoë\r\n'),
     'no last line break': clean.trimEnd(),
     semicolons: clean.replaceAll(',', ';'),
+    'a space after each comma': clean.replaceAll(',', ', '),
+    'CR, and LF inside quotes': clean.replace(/\n(?!lines)/g, '\r'),
     tabs: clean.replaceAll(',', '\t'),
     'empty rows': `\n${clean.replace('\n2', '\n\n,\n  \n2')}\n\n`,
     'a title': `Staff list\n\n${clean}`,

@@ -71,7 +71,7 @@ export async function* csvRecords<Item>(
 
   const convert = (fields: string[]): Item | string => {
     if (fields.length < fewestFields || fields.length > names.length) {
-      const count = `the row has ${fields.length} fields where the header has ${names.length}.`;
+      const count = `the row has ${fields.length} field${fields.length === 1 ? '' : 's'} where the header has ${names.length}.`;
       if (fields.length < fewestFields) return count;
       return `${count} A value that holds ${JSON.stringify(delimiter)} needs quotes around it.`;
     }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { errorCode } from '@millrace/contracts';
 import { invalid } from '../errors.js';
+import { FieldBuffer } from '../field-buffer.js';
 import type { Writer } from '../steps/items.js';
 import { valueAsText } from '../values.js';
 import { checkedDelimiter } from './csv-header.js';
@@ -9,8 +10,7 @@ import { PartFile, type PartPosition } from './part-file.js';
 import { isGzip } from './text.js';
 
 interface TextFormat<Item> {
-  /** The text of some items. */
-  encode(items: Item[]): string;
+  encode(items: Item[]): Buffer;
   /** What goes before the first item, known once that has been encoded. */
   heading?(): string;
   /** JSON that a restart needs to go on in the same form. */
@@ -31,15 +31,17 @@ function fileWriter<Item>(
       const { encode, heading, state } = format(resumed?.bytes ? resumed.format : undefined);
       // A gzip file may be a series of members, so each chunk is complete in itself.
       const gzip = isGzip(file) ? (await import('node:zlib')).gzipSync : undefined;
-      const bytesOf = (text: string): Buffer => gzip?.(text) ?? Buffer.from(text);
+      const packed = (data: Buffer): Buffer => gzip?.(data) ?? data;
       const part = await PartFile.open(resolve(file), lineage, step.executionId, resumed);
       const append = (data: Buffer): Promise<void> =>
         part.append(
-          part.position.bytes > 0 ? data : Buffer.concat([bytesOf(heading?.() ?? ''), data]),
+          part.position.bytes > 0
+            ? data
+            : Buffer.concat([packed(Buffer.from(heading?.() ?? '')), data]),
         );
       return {
         stage(items) {
-          const data = bytesOf(encode(items));
+          const data = packed(encode(items));
           return async () => (items.length > 0 ? append(data) : undefined);
         },
         position: (): Position => ({ ...part.position, format: state?.() }),
@@ -56,40 +58,41 @@ function fileWriter<Item>(
 }
 
 /** Writes one JSON value a line, exactly once. The file appears when the step completes. */
-export function jsonLinesWriter<Item>({ file }: { file: string }): Writer<Item> {
+export function jsonLinesWriter({ file }: { file: string }): Writer<unknown> {
   return fileWriter(file, () => ({
-    encode: (items) => items.reduce((text, item) => `${text}${JSON.stringify(item)}\n`, ''),
+    encode: (items) => Buffer.from(items.map((item) => `${JSON.stringify(item)}\n`).join('')),
   }));
 }
 
-export interface CsvWriterOptions<Item> {
+export interface CsvWriterOptions {
   file: string;
   /** The members to write, in order. Those of the first item unless set. */
-  columns?: readonly (keyof Item & string)[];
+  columns?: readonly string[];
   delimiter?: string;
   header?: boolean;
 }
 
 /** Writes CSV in UTF-8, exactly once. The file appears when the step completes. */
-export function csvWriter<Item extends object>(options: CsvWriterOptions<Item>): Writer<Item> {
+export function csvWriter(options: CsvWriterOptions): Writer<object> {
   const delimiter = checkedDelimiter(options.delimiter ?? ',');
   const field = csvField(delimiter);
-  return fileWriter<Item>(options.file, (state) => {
-    let columns = options.columns ?? (state as CsvWriterOptions<Item>['columns']);
-    const lineOf = (item: Item): string => {
-      columns ??= Object.keys(item) as (keyof Item & string)[];
+  return fileWriter<object>(options.file, (state) => {
+    let columns = options.columns ?? (state as CsvWriterOptions['columns']);
+    const buffer = new FieldBuffer(`"\r\n${delimiter}`, field);
+    const addLine = (item: object): void => {
+      columns ??= Object.keys(item);
       if (!options.columns) requireOnly(columns, item);
-      let line: string | undefined;
+      let left = columns.length;
       for (const column of columns) {
-        const value = item[column];
-        const text = value == null ? '' : field(valueAsText(value));
-        line = line === undefined ? text : line + delimiter + text;
+        const text = valueAsText((item as Record<string, unknown>)[column] ?? '');
+        // Readers pass over an empty line.
+        if (text === '' && columns.length === 1) buffer.raw('""');
+        else buffer.field(text);
+        buffer.raw(--left > 0 ? delimiter : '\n');
       }
-      // Readers pass over an empty line.
-      return `${line || '""'}\n`;
     };
     return {
-      encode: (items) => items.reduce((text, item) => text + lineOf(item), ''),
+      encode: (items) => buffer.collect(() => items.forEach(addLine)),
       heading: () =>
         columns && options.header !== false ? `${columns.map(field).join(delimiter)}\n` : '',
       state: () => columns,

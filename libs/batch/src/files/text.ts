@@ -6,6 +6,8 @@ import { invalid } from '../errors.js';
 /** The most characters in one record. More than this is a missing line break or quote. */
 export const LONGEST_RECORD = 16 * 1024 * 1024;
 
+// Large reads seldom wait for another thread; small blocks of text die young, which is cheap.
+const READ_BYTES = 1024 * 1024;
 const BLOCK_BYTES = 64 * 1024;
 
 /** Whole lines, each ending in `\n`. */
@@ -20,14 +22,14 @@ export interface TextSource {
   encoding?: string | undefined;
 }
 
-/** A file's text after its first `skip` lines. CRLF becomes LF, as does CR in a file of only those. */
+/** A file's text after its first `skip` lines. CRLF becomes LF, as does CR if it ends the first line. */
 export async function* linesOf(source: TextSource, skip = 0): AsyncGenerator<Lines> {
   let firstLine = 1;
   let rest = '';
-  let lineEnd: '\n' | '\r' | undefined;
+  let lineEnd: string | undefined;
   for await (const piece of decode(source, () => firstLine)) {
-    if (!lineEnd && /\n|\r[^]/.test(piece)) lineEnd = piece.includes('\n') ? '\n' : '\r';
-    const end = lineEnd ? piece.lastIndexOf(lineEnd) + 1 : 0;
+    lineEnd ??= /\n|\r(?=[^\n])/.exec(piece)?.[0];
+    const end = Math.max(piece.lastIndexOf('\n'), piece.lastIndexOf(lineEnd ?? '\n')) + 1;
     if (end === 0) {
       rest += piece;
       if (rest.length > LONGEST_RECORD) throw recordTooLong(source.file, firstLine);
@@ -72,11 +74,14 @@ async function* decode(source: TextSource, line: () => number): AsyncGenerator<s
     const decoder = new TextDecoder(encoding, { fatal: true });
     let first = true;
     for await (const bytes of await bytesOf(file)) {
-      const text = decoder.decode(bytes as Buffer, { stream: true });
-      // UTF-16 without a mark passes for UTF-8 with a NUL beside every letter.
-      if (first && /^[^]?\0/.test(text)) throw invalid('WRONG_ENCODING', 'It has NUL characters.');
-      first = false;
-      yield text;
+      for (let start = 0; start < bytes.length; start += BLOCK_BYTES) {
+        const text = decoder.decode(bytes.subarray(start, start + BLOCK_BYTES), { stream: true });
+        // UTF-16 without a mark passes for UTF-8 with a NUL beside every letter.
+        if (first && /^[^]?\0/.test(text))
+          throw invalid('WRONG_ENCODING', 'It has NUL characters.');
+        first = false;
+        yield text;
+      }
     }
     yield decoder.decode();
   } catch (error) {
@@ -95,10 +100,10 @@ export function isGzip(file: string): boolean {
   return /\.gz$/i.test(file);
 }
 
-async function bytesOf(file: string): Promise<Readable> {
-  const read = (): Readable => createReadStream(file, { highWaterMark: BLOCK_BYTES });
+async function bytesOf(file: string): Promise<AsyncIterable<Buffer>> {
+  const read = (): Readable => createReadStream(file, { highWaterMark: READ_BYTES });
   if (!isGzip(file)) return read();
   const { createGunzip } = await import('node:zlib');
   // An error of either stream reaches whoever iterates the last.
-  return pipeline(read(), createGunzip({ chunkSize: BLOCK_BYTES }), () => undefined);
+  return pipeline(read(), createGunzip({ chunkSize: READ_BYTES }), () => undefined);
 }

@@ -3,7 +3,7 @@ import pg from 'pg';
 import { invalid } from '../errors.js';
 
 /** No message here repeats the URL, which may hold a password. */
-export async function connect(url: string, config: pg.ClientConfig = {}): Promise<pg.Client> {
+export async function connect(url: string): Promise<pg.Client> {
   if (!/^postgres(ql)?:\/\//i.test(url) || !URL.canParse(url.replace('@/', '@socket/'))) {
     throw invalid(
       'INVALID_DATABASE_URL',
@@ -17,7 +17,7 @@ export async function connect(url: string, config: pg.ClientConfig = {}): Promis
     connectionTimeoutMillis: 30_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
-    ...config,
+    pipeline: true,
   });
   // A connection that dies fails its next query; unheard, it would also crash Node.
   client.on('error', () => undefined);

@@ -1,4 +1,5 @@
-import type pg from 'pg';
+import pg from 'pg';
+import { FieldBuffer } from '../field-buffer.js';
 import { valueAsText } from '../values.js';
 import type { TableColumn } from './tables.js';
 
@@ -25,12 +26,14 @@ export class ScriptError extends Error {
  */
 export function runScript(client: pg.Client, statements: string[], data?: Buffer): Promise<void> {
   return new Promise((resolve, reject) => {
+    const text = statements.join(';\n');
     let completed = 0;
     const ignore = (): void => undefined;
-    client.query({
+    // A pipelined client takes only its own kind of query.
+    const script = Object.assign(new pg.Query(text), {
       submit(connection: pg.Connection) {
         connection.stream.cork();
-        connection.query(statements.join(';\n'));
+        connection.query(text);
         if (data) {
           (connection as CopyConnection).sendCopyFromChunk(data);
           (connection as CopyConnection).endCopyFrom();
@@ -44,33 +47,30 @@ export function runScript(client: pg.Client, statements: string[], data?: Buffer
       handleReadyForQuery: () => resolve(),
       handleError: (error: Error) => reject(new ScriptError(completed, error)),
     });
+    client.query(script);
   });
 }
 
-const SPECIAL = /[\\\t\n\r]/;
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+
+const buffer = new FieldBuffer(Object.keys(ESCAPES).join(''), (text) =>
+  text.replace(/[\\\t\n\r]/g, (found) => ESCAPES[found] as string),
+);
 
 /** Items in COPY's text format, with the member `key` of each for each column. */
 export function copyData(items: object[], columns: (TableColumn & { key: string })[]): Buffer {
-  let text = '';
-  for (const item of items) {
-    let separator = '';
-    for (const { key, isArray } of columns) {
-      text += separator + copyField((item as Record<string, unknown>)[key], isArray);
-      separator = '\t';
+  const last = columns.at(-1);
+  return buffer.collect(() => {
+    for (const item of items) {
+      for (const column of columns) {
+        const value = (item as Record<string, unknown>)[column.key];
+        if (value == null) buffer.raw('\\N');
+        else if (column.isArray && Array.isArray(value)) buffer.field(arrayLiteral(value));
+        else buffer.field(valueAsText(value));
+        buffer.raw(column === last ? '\n' : '\t');
+      }
     }
-    text += '\n';
-  }
-  return Buffer.from(text);
-}
-
-function copyField(value: unknown, isArray: boolean): string {
-  if (value == null) return '\\N';
-  if (typeof value === 'number') return `${value}`;
-  const text = isArray && Array.isArray(value) ? arrayLiteral(value) : valueAsText(value);
-  return SPECIAL.test(text)
-    ? text.replace(/[\\\t\n\r]/g, (found) => ESCAPES[found] as string)
-    : text;
+  });
 }
 
 function arrayLiteral(value: unknown): string {

@@ -3,16 +3,16 @@ import pg from 'pg';
 import { invalid } from '../errors.js';
 import type { OpenWriter, Writer } from '../steps/items.js';
 import { withConnection } from './connect.js';
-import { copyData, runScript, type ScriptError } from './copy.js';
+import { copyData } from './copy.js';
 import { columnNames, findColumn, getTable, type Table, type TableColumn } from './tables.js';
 import { TargetCheckpoint } from './target-checkpoint.js';
 
-export interface PostgresWriterOptions<Item> {
+export interface PostgresWriterOptions {
   url: string;
   /** `table` or `schema.table`. */
   table: string;
   /** The members to write: all unless set. `orderId` goes to the column `order_id`. */
-  columns?: readonly (keyof Item & string)[];
+  columns?: readonly string[];
   /** The columns of a unique index. A row that is already there is updated; the last item wins. */
   upsertOn?: readonly string[];
   /** `millrace_checkpoint` in the table's schema unless set. It is created if it is missing. */
@@ -22,12 +22,10 @@ export interface PostgresWriterOptions<Item> {
 const STAGE = 'pg_temp.millrace_stage';
 
 /** Writes rows by COPY, exactly once: each chunk commits together with its checkpoint. */
-export function postgresWriter<Item extends object>(
-  options: PostgresWriterOptions<Item>,
-): Writer<Item> {
+export function postgresWriter(options: PostgresWriterOptions): Writer<object> {
   return {
     open: ({ step, lineage }) =>
-      withConnection(options.url, async (client): Promise<OpenWriter<Item>> => {
+      withConnection(options.url, async (client): Promise<OpenWriter<object>> => {
         const table = await getTable(client, options.table);
         const checkpointTable = options.checkpointTable ?? `${table.schemaSql}.millrace_checkpoint`;
         const target = await TargetCheckpoint.claim(
@@ -43,15 +41,14 @@ export function postgresWriter<Item extends object>(
         const planFor = lastPlan(table, key);
         return {
           checkpoint: target.found,
+          queues: true,
           stage(items) {
             const plan = items.length > 0 ? planFor(options.columns ?? keysOf(items)) : undefined;
             const data = plan && copyData(items, plan.columns);
-            return (checkpoint) =>
-              runScript(
-                client,
-                [target.saveSql(checkpoint()), ...(plan?.statements ?? [])],
-                data,
-              ).catch((error: ScriptError) => Promise.reject(explain(error, table)));
+            return (checkpoint, queued = false) =>
+              target
+                .commit(checkpoint(), queued, plan?.statements ?? [], data)
+                .catch((error: Error) => Promise.reject(explain(error, table)));
           },
           blamesItems,
           async close(completed) {
@@ -127,8 +124,7 @@ function upsertSql(table: Table, columns: string[], key: string[]): string {
 }
 
 /** The code stays PostgreSQL's own, so that a skip or retry policy can choose by it. */
-function explain({ statement, cause }: ScriptError, table: Table): Error {
-  const error = statement === 0 ? TargetCheckpoint.explain(cause) : cause;
+function explain(error: Error, table: Table): Error {
   if (error instanceof MillraceError) return error;
   const { code = 'DATABASE_UNREACHABLE', message, detail, where } = error as pg.DatabaseError;
   // COPY counts lines from the start of the chunk, which would pass for a line of the file.
@@ -137,6 +133,6 @@ function explain({ statement, cause }: ScriptError, table: Table): Error {
     kind: 'unprocessable',
     message:
       `Cannot write to ${table.sql}: ${message}${column ? ` (${column})` : ''}. ${detail ?? ''}`.trim(),
-    cause,
+    cause: error,
   });
 }

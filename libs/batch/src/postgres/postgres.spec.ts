@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createTestDatabase, eventually, query } from '@millrace/testing';
+import fc from 'fast-check';
 import pg from 'pg';
 import { chunkJob, failingOnceAt, range, readAll, runUntilComplete } from '../fixtures/helpers.js';
 import { iterableReader, postgresReader, postgresWriter } from '../index.js';
@@ -54,6 +55,33 @@ describe('the writer', () => {
 
     const unknown = await write([{ m: 1 }], { table: 'positive' }, { skip: { limit: 9 } }).run();
     expect(unknown).toMatchObject({ skipped: [], exitMessage: expect.stringMatching(/for "m"/) });
+  });
+
+  it('commits no chunk ahead of one that fails, wherever the bad rows are', async () => {
+    await sql('CREATE TABLE ordered (place serial, n int CHECK (n > 0))');
+    const signs = fc.array(fc.constantFrom(1, 1, 1, 1, 1, -1), { minLength: 12, maxLength: 30 });
+    const property = fc.asyncProperty(signs, fc.nat(3), async (signs, limit) => {
+      await sql('TRUNCATE ordered');
+      const items = signs.map((sign, at) => ({ n: sign * (at + 1) }));
+      const options = { chunkSize: 3, skip: { limit: limit + 3 }, retry: { attempts: 2 } };
+      const job = write(items, { table: 'ordered' }, options);
+      const runs = [await job.run()];
+      while (/skip limit/.test(runs.at(-1).exitMessage)) runs.push(await job.run());
+      const good = items.filter(({ n }) => n > 0);
+      expect(await sql('SELECT n FROM ordered ORDER BY place')).toEqual(good);
+      expect(runs.reduce((sum, { steps }) => sum + steps[0].writeCount, 0)).toBe(good.length);
+    });
+    await fc.assert(property, { seed: 5, numRuns: 25 });
+  });
+
+  it('counts every row that it wrote before a stop', async () => {
+    await sql('CREATE TABLE halted (n int)');
+    const stop = new AbortController();
+    const process = (n) => (n === 50 && stop.abort(), { n });
+    const job = write(range(100), { table: 'halted' }, { chunkSize: 5, process });
+    const [step] = (await job.run({}, stop)).steps;
+    expect(step.status).toBe('STOPPED');
+    expect(await sql('TABLE halted')).toHaveLength(step.writeCount);
   });
 
   it('refuses to resume against a target that has lost its checkpoint', async () => {

@@ -1,14 +1,17 @@
 import { describeError, errorCode, MillraceError } from '@millrace/contracts';
 import pg from 'pg';
+import { runScript, ScriptError } from './copy.js';
 import { createTable, findTable, tableSql } from './tables.js';
 
-const COLUMNS = 'lineage uuid PRIMARY KEY, epoch bigint NOT NULL, checkpoint text';
+const COLUMNS = 'lineage uuid PRIMARY KEY, epoch bigint NOT NULL, turn bigint, checkpoint text';
 
 /**
  * A step's checkpoint, kept in the database that it writes to. The epoch is the id of the step
  * execution that owns it, which every successor raises.
  */
 export class TargetCheckpoint {
+  private turn = 0;
+
   private constructor(
     private readonly client: pg.Client,
     private readonly table: string,
@@ -34,22 +37,39 @@ export class TargetCheckpoint {
     );
     const { rows } = await client.query<{ checkpoint: string | null }>(
       `INSERT INTO ${table} AS c (lineage, epoch) VALUES ($1, $2)
-       ON CONFLICT (lineage) DO UPDATE SET epoch = $2 WHERE c.epoch < $2 RETURNING checkpoint`,
+       ON CONFLICT (lineage) DO UPDATE SET epoch = $2, turn = NULL WHERE c.epoch < $2
+       RETURNING checkpoint`,
       [lineage, epoch],
     );
     if (!rows[0]) throw superseded();
     return new TargetCheckpoint(client, table, lineage, epoch, rows[0].checkpoint);
   }
 
-  /** Stores a checkpoint, or divides by zero, and so undoes its transaction, after a takeover. */
-  saveSql(checkpoint: string): string {
+  /**
+   * Commits statements together with a checkpoint, unless a successor has taken over. A `queued`
+   * call commits only if the call before it does.
+   */
+  async commit(
+    checkpoint: string,
+    queued: boolean,
+    statements: string[],
+    data?: Buffer,
+  ): Promise<void> {
+    const follows = queued ? `AND turn = ${this.turn}` : '';
     const text = `E'${checkpoint.replace(/['\\]/g, '$&$&')}'`;
-    return `WITH owned AS (UPDATE ${this.table} SET checkpoint = ${text} WHERE ${this.own} RETURNING 1)
-            SELECT 1 / count(*) FROM owned`;
-  }
-
-  static explain(errorOfSave: Error): Error {
-    return errorCode(errorOfSave) === '22012' ? superseded() : errorOfSave;
+    // Dividing by zero undoes the transaction without a word from this process.
+    const save = `WITH owned AS (
+        UPDATE ${this.table} SET checkpoint = ${text}, turn = ${++this.turn}
+        WHERE ${this.own} ${follows} RETURNING 1)
+      SELECT 1 / count(*) FROM owned`;
+    try {
+      await runScript(this.client, [save, ...statements], data);
+    } catch (error) {
+      if (!(error instanceof ScriptError)) throw error;
+      throw error.statement === 0 && errorCode(error.cause) === '22012'
+        ? superseded()
+        : error.cause;
+    }
   }
 
   async remove(): Promise<void> {

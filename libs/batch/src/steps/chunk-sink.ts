@@ -1,4 +1,9 @@
-import { type ExecutionContext, skipCount, type SkippedItem } from '@millrace/batch-store';
+import {
+  type ExecutionContext,
+  skipCount,
+  type SkippedItem,
+  type StepCounts,
+} from '@millrace/batch-store';
 import { describeError, MillraceError } from '@millrace/contracts';
 import { callAfterwards, callInOrder, callInReverse } from '../jobs/listeners.js';
 import { type Checkpoint, READER_POSITION, SCAN_OFFSET, WRITER_POSITION } from './checkpoints.js';
@@ -17,11 +22,20 @@ export interface Transaction<Out> {
   items: Out[];
   skips: Skip[];
   filterCount: number;
-  write: (checkpoint: () => string) => Promise<void>;
+  write: ReturnType<OpenWriter<Out>['stage']>;
+  /** False if the writer could not even get the items ready, so that `write` only fails. */
+  staged: boolean;
+  /** Set if it was handed to the writer while the transaction before it was still under way. */
+  queued?: { behind: Checkpoint; written: Promise<void> } | undefined;
 }
 
 /** Writes chunks, and counts and records each commit. */
 export class ChunkSink<In, Out> {
+  /** The checkpoint of the whole chunk that is being written, if the next may queue behind it. */
+  private leading: Checkpoint | undefined;
+  private lastCommitted: Checkpoint | undefined;
+  private lastQueued: Promise<void> | undefined;
+
   constructor(
     private readonly writer: OpenWriter<Out>,
     private readonly listeners: ChunkListener<In, Out>[],
@@ -40,9 +54,11 @@ export class ChunkSink<In, Out> {
       else if (outcome !== null) items.push(outcome);
     }
     let write: Transaction<Out>['write'];
+    let staged = true;
     try {
       write = this.writer.stage(items);
     } catch (error) {
+      staged = false;
       write = () => Promise.reject(error as Error);
     }
     return {
@@ -52,7 +68,23 @@ export class ChunkSink<In, Out> {
       skips,
       filterCount: end - start - items.length - skips.length,
       write,
+      staged,
     };
+  }
+
+  /**
+   * Hands the next chunk to the writer early, so that the target never waits for this process.
+   * Chunks with skips take their turn, because their limit and their record depend on the order.
+   */
+  queue(next: Transaction<Out>): void {
+    const behind = this.leading;
+    if (!this.writer.queues || !behind || next.skips.length > 0 || next.chunk.failure) return;
+    const readCount = behind.counts.readCount + next.chunk.readCount;
+    const checkpoint = this.checkpointAfter(next, { ...behind.counts, readCount });
+    const written = next.write(() => JSON.stringify(checkpoint), true);
+    // Its outcome is looked at in its turn, unless the step has failed by then.
+    this.lastQueued = written.catch(() => undefined);
+    next.queued = { behind, written };
   }
 
   /** Starts writing before it first awaits, so that the caller can go on to read the next chunk. */
@@ -111,10 +143,12 @@ export class ChunkSink<In, Out> {
       throw tooManySkips(this.faults.skipLimit, excess.error);
     }
     if (listeners.length > 0) await callInOrder(listeners, (l) => l.beforeWrite?.(items));
-    const checkpoint = this.checkpointAfter(transaction);
+    const checkpoint = this.checkpointAfter(transaction, this.run.counts);
     try {
-      await transaction.write(() => JSON.stringify(checkpoint));
+      await this.commit(transaction, checkpoint);
     } catch (error) {
+      // The retry or scan must not be taken for a write that follows the doomed one in the queue.
+      await this.lastQueued;
       await callAfterwards(listeners, (listener) => listener.onWriteError?.(error, items));
       await this.rolledBack(error);
       return { error };
@@ -129,9 +163,24 @@ export class ChunkSink<In, Out> {
     return undefined;
   }
 
-  private checkpointAfter(transaction: Transaction<Out>): Checkpoint {
+  private async commit(transaction: Transaction<Out>, checkpoint: Checkpoint): Promise<void> {
+    const { queued, staged, skips, end, chunk } = transaction;
+    transaction.queued = undefined;
+    // A write that was queued behind a failed one has failed too, through no fault of its own.
+    const written = queued && queued.behind === this.lastCommitted ? queued.written : undefined;
+    this.leading =
+      staged && skips.length === 0 && end === chunk.outcomes.length ? checkpoint : undefined;
+    try {
+      await (written ?? transaction.write(() => JSON.stringify(checkpoint)));
+      this.lastCommitted = checkpoint;
+    } finally {
+      this.leading = undefined;
+    }
+  }
+
+  private checkpointAfter(transaction: Transaction<Out>, before: StepCounts): Checkpoint {
     const stepExecutionId = this.run.execution.id;
-    const counts = { ...this.run.counts };
+    const counts = { ...before };
     counts.commitCount++;
     counts.writeCount += transaction.items.length;
     counts.filterCount += transaction.filterCount;

@@ -84,11 +84,16 @@ async function pump<In, Out>(
   overlaps: boolean,
   stop: AbortSignal,
 ): Promise<void> {
-  const prepare = async (): Promise<Transaction<Out>> => sink.stage(await source.next());
+  const prepare = async (): Promise<Transaction<Out>> => {
+    const transaction = sink.stage(await source.next());
+    if (!stop.aborted) sink.queue(transaction);
+    return transaction;
+  };
   let ahead: Promise<Transaction<Out>> | undefined;
   try {
     for (;;) {
-      stop.throwIfAborted();
+      // A chunk that is already with the writer will commit, so it has to be counted first.
+      if (stop.aborted && !(await ahead)?.queued) stop.throwIfAborted();
       const transaction = await (ahead ?? prepare());
       const { last, failure } = transaction.chunk;
       const written = sink.write(transaction);

@@ -31,9 +31,11 @@ export interface OpenWriter<Item> {
    * Gets items ready without any effect, possibly while earlier ones are being written. The function
    * returned writes all of them durably, or none. It is called again for a retry.
    */
-  stage: (items: Item[]) => (checkpoint: () => string) => Promise<void>;
+  stage: (items: Item[]) => (checkpoint: () => string, queued?: boolean) => Promise<void>;
   /** Present if the writer commits each checkpoint along with its items: the last one it has, or null. */
   readonly checkpoint?: string | null;
+  /** True if it takes `queued` writes: one that commits only if the last does, and need not wait for it. */
+  readonly queues?: boolean;
   /** JSON for the store's checkpoint, if the writer needs it to resume. */
   position?(): unknown;
   /** False for an error that no item caused, and that skipping items would only hide. */

@@ -68,7 +68,7 @@ export class StoreSession {
   }
 
   private async connect(): Promise<pg.Client> {
-    const client = await connect(this.url, { pipeline: true });
+    const client = await connect(this.url);
     // Shared, because the server may not yet have noticed that the last session is gone.
     await client.query(
       `SET idle_session_timeout = '30s'; SELECT pg_advisory_lock_shared(${this.livenessLock})`,

@@ -1,0 +1,195 @@
+import { randomBytes } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { Database } from '@millrace/store';
+import { query } from '@millrace/testing';
+import { measure, type Measurement, medianOf } from './measure.js';
+import { ORDER_COLUMNS, writeOrders } from './orders.js';
+
+export interface BatchBenchmarkOptions {
+  /** A PostgreSQL server on which the benchmark may create databases. It drops them again. */
+  serverUrl: string;
+  /** Chunks of 10 get a tenth of these. */
+  rows?: number;
+  runs?: number;
+  /** False leaves out Spring Batch, which needs Java and Maven. */
+  spring?: boolean;
+}
+
+export interface BatchResult extends Measurement {
+  scenario: string;
+  contender: string;
+  rows: number;
+  /** The step alone, as the job recorded it, which leaves out the start of Node or the JVM. */
+  stepSeconds: number | null;
+}
+
+interface Scenario {
+  name: string;
+  from: string;
+  to: string;
+  chunkSize: number;
+  rows: number;
+}
+
+interface Contender {
+  name: string;
+  /** Undefined if it cannot take part. */
+  command(scenario: Scenario): string[] | undefined;
+  stepSeconds?(): Promise<number>;
+}
+
+const HERE = resolve('bench/batch');
+
+/** Run it from the repository's root, after a build. */
+export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<BatchResult[]> {
+  const { serverUrl, spring = true } = options;
+  if (spring) await measure(['mvn', '-q', '-B', '-f', join(HERE, 'spring/pom.xml'), 'package']);
+  const folder = await mkdtemp(join(tmpdir(), 'millrace-bench-'));
+  const [store = '', target = ''] = ['store', 'target'].map((name) => {
+    const url = new URL(serverUrl);
+    url.pathname = `bench_${name}_${randomBytes(4).toString('hex')}`;
+    return url.href;
+  });
+  const nameOf = (url: string): string => new URL(url).pathname.slice(1);
+  try {
+    for (const url of [store, target]) await query(serverUrl, `CREATE DATABASE ${nameOf(url)}`);
+    await (await Database.open(store)).close();
+    const contenders = [
+      millrace(store, target),
+      ...(spring ? [springBatch(target)] : []),
+      psql(target),
+    ];
+    return await runScenarios(options, contenders, { folder, store, target });
+  } finally {
+    await rm(folder, { recursive: true });
+    for (const url of [store, target]) {
+      await query(serverUrl, `DROP DATABASE IF EXISTS ${nameOf(url)} WITH (FORCE)`);
+    }
+  }
+}
+
+async function runScenarios(
+  { rows = 1_000_000, runs = 3 }: BatchBenchmarkOptions,
+  contenders: Contender[],
+  { folder, store, target }: { folder: string; store: string; target: string },
+): Promise<BatchResult[]> {
+  const [input = '', small = '', output = ''] = ['in', 'small', 'out'].map((n) =>
+    join(folder, `${n}.csv`),
+  );
+  const tenth = Math.ceil(rows / 10);
+  await Promise.all([writeOrders(input, rows), writeOrders(small, tenth)]);
+  await query(
+    target,
+    `CREATE TABLE orders (${ORDER_COLUMNS}); CREATE TABLE source_orders (LIKE orders)`,
+  );
+  await measure(copyCommand(target, 'source_orders', input));
+  await query(target, 'ALTER TABLE source_orders ADD PRIMARY KEY (id)');
+  await query(target, 'VACUUM ANALYZE source_orders');
+
+  const env = { MILLRACE_BATCH_DATABASE_URL: store };
+  const results: BatchResult[] = [];
+  for (const scenario of [
+    { name: 'file to database', from: input, to: 'table', chunkSize: 1000, rows },
+    { name: 'file to file', from: input, to: output, chunkSize: 1000, rows },
+    { name: 'database to file', from: 'table', to: output, chunkSize: 1000, rows },
+    {
+      name: 'file to database, chunks of 10',
+      from: small,
+      to: 'table',
+      chunkSize: 10,
+      rows: tenth,
+    },
+  ]) {
+    for (const contender of contenders) {
+      const command = contender.command(scenario);
+      if (!command) continue;
+      const median = await medianOf(runs, async () => {
+        await Promise.all([
+          rm(output, { force: true }),
+          query(target, 'TRUNCATE orders; CHECKPOINT'),
+        ]);
+        const measured = await measure(command, env);
+        await requireAllRows(scenario, contender, target);
+        return { ...measured, stepSeconds: (await contender.stepSeconds?.()) ?? null };
+      });
+      results.push({
+        scenario: scenario.name,
+        contender: contender.name,
+        rows: scenario.rows,
+        ...median,
+      });
+    }
+  }
+  const idle = { Millrace: [join(HERE, 'empty-job.mjs')], 'bare Node': ['-e', ''] };
+  for (const [contender, args] of Object.entries(idle)) {
+    const median = await medianOf(5 * runs, () => measure([process.execPath, ...args], env));
+    results.push({ scenario: 'empty job', contender, rows: 0, stepSeconds: null, ...median });
+  }
+  return results;
+}
+
+async function requireAllRows(
+  { to, rows }: Scenario,
+  by: Contender,
+  target: string,
+): Promise<void> {
+  let written = -1;
+  if (to === 'table')
+    written = Number((await query(target, 'SELECT count(*) FROM orders'))[0]?.count);
+  else
+    for await (const text of createReadStream(to, 'latin1')) written += text.split('\n').length - 1;
+  if (written !== rows) throw new Error(`${by.name} wrote ${written} rows of ${rows}.`);
+}
+
+function jobArguments({ from, to, chunkSize }: Scenario): string[] {
+  return [`--from=${from}`, `--to=${to}`, `--chunk-size=${chunkSize}`];
+}
+
+async function lastStepSeconds(url: string, table: string): Promise<number> {
+  const [step] = await query(
+    url,
+    `SELECT extract(epoch FROM end_time - start_time) AS seconds FROM ${table}
+     ORDER BY step_execution_id DESC LIMIT 1`,
+  );
+  return Number(step?.seconds);
+}
+
+function millrace(store: string, target: string): Contender {
+  const job = [process.execPath, join(HERE, 'orders-job.mjs'), `--url=${target}`];
+  return {
+    name: 'Millrace',
+    command: (scenario) => [...job, ...jobArguments(scenario)],
+    stepSeconds: () => lastStepSeconds(store, 'native_batch_step_execution'),
+  };
+}
+
+function springBatch(target: string): Contender {
+  const { host, pathname, username, password } = new URL(target);
+  const job = [
+    ...['java', '-XX:+UseParallelGC', '-Xmx512m', '-jar', join(HERE, 'spring/target/orders.jar')],
+    `--spring.datasource.url=jdbc:postgresql://${host}${pathname}`,
+    `--spring.datasource.username=${decodeURIComponent(username)}`,
+    `--spring.datasource.password=${decodeURIComponent(password)}`,
+  ];
+  return {
+    name: 'Spring Batch',
+    command: (scenario) => [...job, ...jobArguments(scenario)],
+    stepSeconds: () => lastStepSeconds(target, 'batch_step_execution'),
+  };
+}
+
+/** The floor: one transaction, no processor and no checkpoints. */
+function psql(target: string): Contender {
+  return {
+    name: 'psql \\copy',
+    command: ({ from, to, chunkSize }) =>
+      to === 'table' && chunkSize === 1000 ? copyCommand(target, 'orders', from) : undefined,
+  };
+}
+
+function copyCommand(url: string, table: string, file: string): string[] {
+  return ['psql', '-Xq', url, '-c', `\\copy ${table} FROM '${file}' (FORMAT csv, HEADER)`];
+}

@@ -1,0 +1,30 @@
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+
+export const ORDER_COLUMNS = `id bigint, customer text, email text, country text, quantity integer,
+  price numeric(10, 2), placed date, note text`;
+
+const COUNTRIES = ['Germany', 'Brazil', 'Japan', 'Kenya', 'Canada', 'Portugal', 'India'];
+const NOTES = ['leave at the door', 'gift wrap please', '"fragile, keep dry"', 'call on arrival'];
+
+/** About 100 bytes a row. A quarter of the rows have a quoted field. */
+export function writeOrders(file: string, rows: number): Promise<void> {
+  const days = Array.from({ length: 1000 }, (_, day) =>
+    new Date(Date.UTC(2022, 0, 1 + day)).toISOString().slice(0, 10),
+  );
+  const line = (id: number): string => {
+    const customer = (id * 7919) % 1_000_003;
+    return `${[
+      ...[id, `Customer ${customer}`, `User.${customer}@Example.com`, COUNTRIES[id % 7]],
+      ...[1 + (id % 40), (customer / 100).toFixed(2), days[customer % 1000], NOTES[id % 4]],
+    ].join()}\n`;
+  };
+  return pipeline(function* () {
+    yield 'id,customer,email,country,quantity,price,placed,note\n';
+    for (let done = 0; done < rows; done += 1000) {
+      yield Array.from({ length: Math.min(1000, rows - done) }, (_, at) =>
+        line(done + at + 1),
+      ).join('');
+    }
+  }, createWriteStream(file));
+}
