@@ -1,0 +1,55 @@
+import type { ExecutionState } from '@millrace/contracts';
+import { ACTIVE } from '../executions/execution.js';
+import { prepared, type Queryable, rowsOf } from '../queries.js';
+
+const unfinished = prepared<{ running: number; queued: number }>(`
+  SELECT (SELECT count(*) FROM millrace.execution WHERE ${ACTIVE}) AS running,
+    (SELECT count(*) FROM millrace.execution WHERE state = 'queued') AS queued`);
+
+export async function countUnfinished(db: Queryable): Promise<{ running: number; queued: number }> {
+  return (await unfinished(db))[0] ?? { running: 0, queued: 0 };
+}
+
+export interface TaskFailures {
+  name: string;
+  failures: number;
+  lastId: number;
+  /** Of all tasks, those past the limit too. */
+  total: number;
+}
+
+const failures = prepared<TaskFailures>(`
+  SELECT name, count(*) AS failures, max(id) AS "lastId", (sum(count(*)) OVER ())::bigint AS total
+  FROM millrace.execution
+  WHERE state IN ('failed', 'lost') AND parent_id IS NULL AND ended_at >= $1
+  GROUP BY name ORDER BY max(ended_at) DESC LIMIT $2`);
+
+/** The tasks that failed or were lost since a time, the most recent first. */
+export function listFailures(db: Queryable, since: Date, limit: number): Promise<TaskFailures[]> {
+  return failures(db, since, limit);
+}
+
+/** Counts executions in equal slices of time. Slice 0 begins at `since`. */
+export function countRuns(
+  db: Queryable,
+  since: Date,
+  sliceSeconds: number,
+): Promise<{ from: Date; state: ExecutionState; count: number }[]> {
+  // Not prepared, since the best plan depends on how much of the history the period covers.
+  return rowsOf(
+    db,
+    `SELECT date_bin(make_interval(secs => $2), coalesce(started_at, created_at), $1) AS "from",
+       state, count(*)
+     FROM millrace.execution WHERE coalesce(started_at, created_at) >= $1 GROUP BY 1, 2`,
+    [since, sliceSeconds],
+  );
+}
+
+const lastAudit = prepared<{ id: number | null }>(
+  'SELECT max(id) AS id FROM millrace.audit_record',
+);
+
+/** Rises with every change that anyone makes, since each is audited. */
+export async function lastAuditId(db: Queryable): Promise<number | null> {
+  return (await lastAudit(db))[0]?.id ?? null;
+}
