@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLockDirectory } from '@millrace/processes';
 import { findOnPath, run } from './programs.js';
@@ -14,7 +14,6 @@ export interface RabbitMqPrograms {
   server: string;
   /** The folder of `erl` and `epmd`. */
   erlangBin: string;
-  environment: Record<string, string>;
 }
 
 export interface KafkaPrograms {
@@ -28,7 +27,7 @@ export function installRabbitMq(): Promise<RabbitMqPrograms> {
     if (!findOnPath(...CONDA) && findOnPath('apt-get')) return unpackDebianRabbitMq(folder);
     const prefix = await installWithConda(folder, ['rabbitmq-server']);
     const server = join(prefix, 'lib/rabbitmq/sbin/rabbitmq-server');
-    return { server, erlangBin: join(prefix, 'bin'), environment: {} };
+    return { server, erlangBin: join(prefix, 'bin') };
   });
 }
 
@@ -101,24 +100,25 @@ async function unpackDebianRabbitMq(folder: string): Promise<RabbitMqPrograms> {
   const aptGet = (...args: string[]): Promise<string> =>
     run('apt-get', ['-qy', ...options.flatMap((option) => ['-o', option]), ...args]);
   await aptGet('update');
-  const download = ['install', '--download-only', '--reinstall', '--no-install-recommends'];
+  const download = ['install', '--download-only', '--no-install-recommends'];
   // With an empty list of installed packages, what the machine already has is fetched too.
   await aptGet('-o', 'Dir::State::status=/dev/null', ...download, 'rabbitmq-server');
   for (const file of await readdir(archives)) {
-    if (/^(erlang|rabbitmq|libsctp).*\.deb$/.test(file))
+    if (/^(erlang|rabbitmq).*\.deb$/.test(file))
       await run('dpkg-deb', ['-x', join(archives, file), root]);
   }
   await rm(apt, { recursive: true });
 
-  const files = (await readdir(root, { recursive: true })).map((file) => join(root, file));
-  const find = (pattern: RegExp): string => files.find((file) => pattern.test(file)) ?? '';
+  // Debian's start script knows only the place where the package would have been installed.
+  const erlang = join(root, 'usr/lib/erlang');
+  const script = join(erlang, 'bin/erl');
+  const original = await readFile(script, 'utf8');
+  await writeFile(script, original.replaceAll('ROOTDIR=/usr/lib/erlang', `ROOTDIR="${erlang}"`));
+  const releases = join(root, 'usr/lib/rabbitmq/lib');
+  const [release = ''] = await readdir(releases);
   return {
-    server: find(/rabbitmq_server-[^/]+\/sbin\/rabbitmq-server$/),
-    erlangBin: join(root, 'usr/lib/erlang/bin'),
-    environment: {
-      ERL_ROOTDIR: join(root, 'usr/lib/erlang'),
-      LD_LIBRARY_PATH: dirname(find(/libsctp\.so/)),
-    },
+    server: join(releases, release, 'sbin/rabbitmq-server'),
+    erlangBin: join(erlang, 'bin'),
   };
 }
 

@@ -25,7 +25,7 @@ export async function startRabbitMq({
   secure,
   settings: extra = [],
 }: BrokerServerOptions = {}): Promise<RunningBroker> {
-  const { server, erlangBin, environment } = await installRabbitMq();
+  const { server, erlangBin } = await installRabbitMq();
   return startBroker(async (folder) => {
     const ports = await freePorts('amqp', 'amqps', 'distribution', 'epmd');
     const password = randomBytes(12).toString('hex');
@@ -56,7 +56,6 @@ export async function startRabbitMq({
       command: ['sh', '-c', WITH_PORT_MAPPER, server],
       ready: /Server startup complete/,
       environment: {
-        ...environment,
         PATH: erlangBin + delimiter + process.env.PATH,
         HOME: folder,
         ERL_EPMD_ADDRESS: '127.0.0.1',
