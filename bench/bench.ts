@@ -1,6 +1,11 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+const SAMPLES = 100;
+const IDLE_GAP_MS = 20;
 
 /** The task of every workload: a real process that does nothing. */
 export const TRUE = ['/usr/bin/true', '/bin/true'].find(existsSync) ?? 'true';
@@ -50,7 +55,33 @@ export async function inParallel(
   await Promise.all(Array.from({ length: width }, worker));
 }
 
-/** The floor: start the process and wait for it, recording nothing. */
 export function bareSpawn(): Promise<unknown> {
   return once(spawn(TRUE, { stdio: 'ignore' }), 'exit');
+}
+
+/** A percentile of the time that the work takes, with an idle gap before each sample. */
+export async function latency(
+  work: () => Promise<unknown>,
+  fraction: number,
+  samples = SAMPLES,
+): Promise<number> {
+  const times: number[] = [];
+  while (times.length < samples) {
+    await sleep(IDLE_GAP_MS);
+    times.push(await elapsedMs(work));
+  }
+  return percentile(times, fraction);
+}
+
+/** A percentile of single spawns, or the total time of many. */
+export type FloorWork = { fraction: number } | { count: number; width: number };
+
+/** The same work by a bare `spawn`, in milliseconds. */
+export async function floorMs(work: FloorWork): Promise<number> {
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    'tools/run.js',
+    'bench/floor.ts',
+    JSON.stringify(work),
+  ]);
+  return Number(stdout);
 }

@@ -5,12 +5,10 @@ import { pathToFileURL } from 'node:url';
 import { MillraceClient } from '@millrace/client';
 import { TestServer } from '@millrace/testing';
 import { Pool } from 'undici';
-import { bareSpawn, type Bench, elapsedMs, inParallel, percentile, TRUE } from './bench.js';
+import { type Bench, elapsedMs, floorMs, inParallel, latency, TRUE } from './bench.js';
 
 const TASKS = 2000;
 const WIDTH = 20;
-const SAMPLES = 100;
-const IDLE_GAP_MS = 20;
 const request = { name: 'nothing', whenFull: 'queue' } as const;
 
 /** Launches through REST against the defaults: the private database, token, events, logs and audit. */
@@ -73,7 +71,7 @@ async function measureLaunches(bench: Bench, server: TestServer): Promise<void> 
   };
   const floorRate = {
     name: 'spawn',
-    measure: () => rate(() => inParallel(TASKS, WIDTH, bareSpawn)),
+    measure: async () => (TASKS / (await floorMs({ count: TASKS, width: WIDTH }))) * 1000,
   };
   await inParallel(TASKS, WIDTH, launchAndWait(rest));
 
@@ -103,7 +101,7 @@ async function measureLaunches(bench: Bench, server: TestServer): Promise<void> 
       () => latency(launchAndWait(client), fraction),
       {
         name: 'spawn',
-        measure: () => latency(bareSpawn, fraction),
+        measure: () => floorMs({ fraction }),
       },
     );
   }
@@ -147,19 +145,6 @@ async function untilAllEnd(client: MillraceClient, submit: () => Promise<unknown
 
 async function rate(work: () => Promise<unknown>): Promise<number> {
   return (TASKS / (await elapsedMs(work))) * 1000;
-}
-
-async function latency(
-  work: () => Promise<unknown>,
-  fraction: number,
-  samples = SAMPLES,
-): Promise<number> {
-  const times: number[] = [];
-  while (times.length < samples) {
-    await sleep(IDLE_GAP_MS);
-    times.push(await elapsedMs(work));
-  }
-  return percentile(times, fraction);
 }
 
 function residentMb(server: TestServer): number {
