@@ -3,27 +3,32 @@ import { createReadStream } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-postgres';
 import { Database } from '@millrace/store';
 import { query } from '@millrace/testing';
-import { measure, type Measurement, medianOf } from './measure.js';
+import { measure, type Measurement } from './measure.js';
 import { ORDER_COLUMNS, writeOrders } from './orders.js';
 
 export interface BatchBenchmarkOptions {
-  /** A PostgreSQL server on which the benchmark may create databases. It drops them again. */
-  serverUrl: string;
+  /** A PostgreSQL server on which the benchmark may create databases. A temporary one unless set. */
+  serverUrl?: string | undefined;
   /** Chunks of 10 get a tenth of these. */
   rows?: number;
-  runs?: number;
+  rounds?: number;
   /** False leaves out Spring Batch, which needs Java and Maven. */
   spring?: boolean;
 }
 
-export interface BatchResult extends Measurement {
-  scenario: string;
-  contender: string;
-  rows: number;
+export interface Run extends Measurement {
   /** The step alone, as the job recorded it, which leaves out the start of Node or the JVM. */
-  stepSeconds: number | null;
+  stepSeconds?: number | undefined;
+}
+
+export interface ScenarioResult {
+  name: string;
+  rows: number;
+  /** By contender, Millrace first. They take turns, so that they meet the same machine. */
+  runs: Record<string, Run[]>;
 }
 
 interface Scenario {
@@ -44,8 +49,23 @@ interface Contender {
 const HERE = resolve('bench/batch');
 
 /** Run it from the repository's root, after a build. */
-export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<BatchResult[]> {
-  const { serverUrl, spring = true } = options;
+export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<ScenarioResult[]> {
+  if (options.serverUrl) return benchmarkOn(options.serverUrl, options);
+  const directory = await mkdtemp(join(tmpdir(), 'millrace-bench-postgres-'));
+  try {
+    const { url } = await startPrivatePostgres({ directory, install: 'ask', log: () => undefined });
+    return await benchmarkOn(url, options);
+  } finally {
+    await stopPrivatePostgres(directory);
+    await rm(directory, { recursive: true });
+  }
+}
+
+async function benchmarkOn(
+  serverUrl: string,
+  options: BatchBenchmarkOptions,
+): Promise<ScenarioResult[]> {
+  const { spring = true } = options;
   if (spring) await measure(['mvn', '-q', '-B', '-f', join(HERE, 'spring/pom.xml'), 'package']);
   const folder = await mkdtemp(join(tmpdir(), 'millrace-bench-'));
   const [store = '', target = ''] = ['store', 'target'].map((name) => {
@@ -72,10 +92,10 @@ export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<Ba
 }
 
 async function runScenarios(
-  { rows = 1_000_000, runs = 3 }: BatchBenchmarkOptions,
+  { rows = 1_000_000, rounds = 3 }: BatchBenchmarkOptions,
   contenders: Contender[],
   { folder, store, target }: { folder: string; store: string; target: string },
-): Promise<BatchResult[]> {
+): Promise<ScenarioResult[]> {
   const [input = '', small = '', output = ''] = ['in', 'small', 'out'].map((n) =>
     join(folder, `${n}.csv`),
   );
@@ -90,7 +110,7 @@ async function runScenarios(
   await query(target, 'VACUUM ANALYZE source_orders');
 
   const env = { MILLRACE_BATCH_DATABASE_URL: store };
-  const results: BatchResult[] = [];
+  const results: ScenarioResult[] = [];
   for (const scenario of [
     { name: 'file to database', from: input, to: 'table', chunkSize: 1000, rows },
     { name: 'file to file', from: input, to: output, chunkSize: 1000, rows },
@@ -103,31 +123,31 @@ async function runScenarios(
       rows: tenth,
     },
   ]) {
-    for (const contender of contenders) {
-      const command = contender.command(scenario);
-      if (!command) continue;
-      const median = await medianOf(runs, async () => {
+    const runs: ScenarioResult['runs'] = {};
+    for (let round = 0; round < rounds; round++) {
+      for (const contender of contenders) {
+        const command = contender.command(scenario);
+        if (!command) continue;
         await Promise.all([
           rm(output, { force: true }),
           query(target, 'TRUNCATE orders; CHECKPOINT'),
         ]);
         const measured = await measure(command, env);
         await requireAllRows(scenario, contender, target);
-        return { ...measured, stepSeconds: (await contender.stepSeconds?.()) ?? null };
-      });
-      results.push({
-        scenario: scenario.name,
-        contender: contender.name,
-        rows: scenario.rows,
-        ...median,
-      });
+        (runs[contender.name] ??= []).push({
+          ...measured,
+          stepSeconds: await contender.stepSeconds?.(),
+        });
+      }
     }
+    results.push({ name: scenario.name, rows: scenario.rows, runs });
   }
-  const idle = { Millrace: [join(HERE, 'empty-job.mjs')], 'bare Node': ['-e', ''] };
-  for (const [contender, args] of Object.entries(idle)) {
-    const median = await medianOf(5 * runs, () => measure([process.execPath, ...args], env));
-    results.push({ scenario: 'empty job', contender, rows: 0, stepSeconds: null, ...median });
+  const runs = { Millrace: [] as Run[], 'bare Node': [] as Run[] };
+  for (let round = 0; round < 5 * rounds; round++) {
+    runs.Millrace.push(await measure([process.execPath, join(HERE, 'empty-job.mjs')], env));
+    runs['bare Node'].push(await measure([process.execPath, '-e', '']));
   }
+  results.push({ name: 'empty job', rows: 0, runs });
   return results;
 }
 

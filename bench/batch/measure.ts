@@ -29,13 +29,3 @@ export async function measure(
   if (code !== 0) throw new Error(`${program} ended with code ${code}:\n${output}`);
   return { seconds: (performance.now() - start) / 1000, peakMegabytes };
 }
-
-/** The run of median time. */
-export async function medianOf<T extends Measurement>(
-  runs: number,
-  run: () => Promise<T>,
-): Promise<T> {
-  const results: T[] = [];
-  while (results.length < runs) results.push(await run());
-  return results.sort((a, b) => a.seconds - b.seconds)[runs >> 1] as T;
-}

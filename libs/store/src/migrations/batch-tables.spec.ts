@@ -1,7 +1,7 @@
-import { Database } from '@millrace/store';
+import * as store from '@millrace/batch-store';
 import { createTestDatabase } from '@millrace/testing';
 import pg from 'pg';
-import * as store from './index.js';
+import { Database } from '../index.js';
 
 let database, db;
 let names = 0;
