@@ -46,6 +46,8 @@ await bundle({
 });
 
 // Metadata declares a built-in app.
-for (const file of sources.filter((file) => /^apps.*\.metadata\.json$/.test(file))) {
+for (const file of sources.filter((file) =>
+  /^(apps|libs.stream-apps).*\.metadata\.json$/.test(file),
+)) {
   copyFileSync(join(root, file), join(root, 'dist', basename(file)));
 }

@@ -1,6 +1,7 @@
 import type { AuditAction, AuditOperation, AuditRecordResource, Page } from '@millrace/contracts';
 import { AppsApi } from './apps.js';
 import { Connection, type ConnectionOptions, type PageOptions } from './connection.js';
+import { DashboardApi } from './dashboard.js';
 import { ExecutionsApi } from './executions.js';
 import { EventsApi } from './events.js';
 import { JobsApi } from './jobs.js';
@@ -29,6 +30,7 @@ export interface About {
 
 export class MillraceClient {
   readonly apps: AppsApi;
+  readonly dashboard: DashboardApi;
   readonly tasks: TasksApi;
   readonly executions: ExecutionsApi;
   readonly events: EventsApi;
@@ -41,6 +43,7 @@ export class MillraceClient {
   constructor(options: ConnectionOptions = {}) {
     this.connection = new Connection(options);
     this.apps = new AppsApi(this.connection);
+    this.dashboard = new DashboardApi(this.connection);
     this.events = new EventsApi(this.connection);
     this.jobs = new JobsApi(this.connection);
     this.locks = new LocksApi(this.connection);

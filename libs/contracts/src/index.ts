@@ -16,3 +16,4 @@ export * from './jobs.js';
 export * from './locks.js';
 export * from './schedules.js';
 export * from './streams.js';
+export type * from './overview.js';

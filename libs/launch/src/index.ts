@@ -10,3 +10,4 @@ export { routedArgument } from './plan-process.js';
 export * from './planner.js';
 export { addressedTo, checkPropertyKeys, relaxed, relaxedValue } from './properties.js';
 export * from './stop.js';
+export * from './runtime.js';

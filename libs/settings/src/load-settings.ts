@@ -20,6 +20,8 @@ export interface Settings extends ScalarSettings {
   secretsDir: string;
   /** App properties that every task gets. */
   commonProperties: Record<string, string>;
+  /** App properties that every stream app gets. */
+  commonStreamProperties: Record<string, string>;
   maven: MavenSettings;
   /** Never empty. */
   platforms: PlatformSettings[];
@@ -59,6 +61,10 @@ export function loadSettings({
     commonProperties: toProperties([
       ...under(spring, `${DATAFLOW}.application-properties.task`),
       ...under(file, 'common-properties'),
+    ]),
+    commonStreamProperties: toProperties([
+      ...under(spring, `${DATAFLOW}.application-properties.stream`),
+      ...under(file, 'common-stream-properties'),
     ]),
     maven: readMaven(filledSpring),
     platforms: readPlatforms(file, spring, scalars.maxConcurrentTasks).map((platform) =>

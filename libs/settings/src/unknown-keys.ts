@@ -3,7 +3,7 @@ import { diffChars } from 'diff';
 import { badSetting, isNamed, relaxed, under, type Entry } from './entry.js';
 import { namedSettings } from './table.js';
 
-const SECTIONS = ['platforms', 'common-properties'];
+const SECTIONS = ['platforms', 'common-properties', 'common-stream-properties'];
 const SPRING_SWITCHES = ['debug', 'trace'];
 /** Letters added plus letters removed: a wrong letter, or two that are swapped, count as two. */
 const MAX_TYPING_DISTANCE = 2;

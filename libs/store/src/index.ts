@@ -31,3 +31,5 @@ export * from './schedules/index.js';
 export * from './locks/index.js';
 export * from './streams/index.js';
 export * from './service-processes.js';
+export * from './logins.js';
+export * from './overview/index.js';

@@ -1,6 +1,5 @@
-import { join } from 'node:path';
 import type { ProcessPlan } from '@millrace/contracts';
-import { relaxed, relaxedValue } from '@millrace/launch';
+import { javaCommand, relaxed, relaxedValue } from '@millrace/launch';
 
 const BATCH_PREFIX = { 2: 'BATCH_', 3: 'BOOT3_BATCH_', 4: 'BOOT4_BATCH_' };
 const EXECUTION_ID = '--spring.cloud.task.executionid=';
@@ -23,14 +22,10 @@ export function jarInvocation(launch: JarLaunch): {
 } {
   const { plan, properties } = launch;
   const bootVersion = plan.app.bootVersion ?? '2';
-  const deployer = (key: string): string | undefined => relaxedValue(plan.deployerProperties, key);
-  const javaHome = deployer(`local.javaHomePath.${bootVersion}`);
-  const options = (deployer('local.javaOpts')?.match(/(?:[^\s"]|"[^"]*")+/g) ?? []).map((option) =>
-    option.replaceAll('"', ''),
+  const { command, options } = javaCommand(
+    (key) => relaxedValue(plan.deployerProperties, key),
+    bootVersion,
   );
-  const memory = deployer('memory');
-  if (memory && !options.some((option) => option.startsWith('-Xmx')))
-    options.push(`-Xmx${heapSize(memory)}`);
 
   const given = new Set(Object.keys(properties).map(relaxed));
   const defaults = {
@@ -59,7 +54,7 @@ export function jarInvocation(launch: JarLaunch): {
       : { 'spring.cloud.task.parent-execution-id': String(launch.parentId) }),
   };
   return {
-    command: deployer('local.javaCmd') ?? (javaHome ? join(javaHome, 'bin/java') : 'java'),
+    command,
     args: [
       ...options,
       '-jar',
@@ -69,11 +64,6 @@ export function jarInvocation(launch: JarLaunch): {
     ],
     env: { SPRING_APPLICATION_JSON: JSON.stringify(all) },
   };
-}
-
-/** A bare number is mebibytes to SCDF and bytes to Java. */
-function heapSize(memory: string): string {
-  return /^\d+$/.test(memory) ? `${memory}m` : memory.replace(/i?b?$/i, '');
 }
 
 function dataSource(databaseUrl: string): Record<string, string> {

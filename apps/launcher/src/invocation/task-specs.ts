@@ -1,6 +1,6 @@
 import { access } from 'node:fs/promises';
 import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
-import { fillPlaceholders, relaxedValue, secretNames } from '@millrace/launch';
+import { fillPlaceholders, inheritedVariables, relaxedValue, secretNames } from '@millrace/launch';
 import type { TaskSpec } from '@millrace/platforms';
 import { Resources, Secrets, taskToken, variableName } from '@millrace/service';
 import type { Execution } from '@millrace/store';
@@ -8,19 +8,6 @@ import { Injectable } from '@nestjs/common';
 import { usesBatchLibrary } from './batch-apps.js';
 import { jarInvocation } from './jar.js';
 
-const ALWAYS_INHERITED = [
-  'PATH',
-  'HOME',
-  'USER',
-  'LOGNAME',
-  'TMP',
-  'TMPDIR',
-  'TZ',
-  'LANG',
-  'LANGUAGE',
-  'LC_*',
-  'JAVA_HOME',
-];
 const PRIVATE_KEY = /(password|secret|token|credentials)$/i;
 
 export type ProcessExecution = Execution & { plan: ProcessPlan };
@@ -34,10 +21,7 @@ export class TaskSpecs {
   private readonly inherited: Record<string, string>;
 
   constructor(private readonly resources: Resources) {
-    this.inherited = this.variablesMatching([
-      ...ALWAYS_INHERITED,
-      ...resources.settings.inheritEnv,
-    ]);
+    this.inherited = inheritedVariables(this.ownEnv, resources.settings.inheritEnv);
   }
 
   async of(execution: ProcessExecution, signal: AbortSignal): Promise<TaskSpec> {
@@ -57,7 +41,7 @@ export class TaskSpecs {
       args,
       env: {
         ...this.inherited,
-        ...(alsoInherited && this.variablesMatching(alsoInherited.split(','))),
+        ...(alsoInherited && inheritedVariables(this.ownEnv, alsoInherited.split(','))),
         ...env,
         ...plan.env,
         MILLRACE_EXECUTION_ID: String(executionId),
@@ -129,21 +113,6 @@ export class TaskSpecs {
     }
     secrets.values.add(decodeURIComponent(new URL(url).password));
     return url;
-  }
-
-  /** A pattern is a name, or a prefix that ends in `*` (`.*` in SCDF's settings). */
-  private variablesMatching(patterns: string[]): Record<string, string> {
-    const matches = (name: string): boolean =>
-      patterns.some((pattern) =>
-        pattern.endsWith('*')
-          ? name.startsWith(pattern.trim().replace(/\.?\*$/, ''))
-          : name === pattern.trim(),
-      );
-    // However wide a pattern is, Millrace's own token, database and secrets are not a task's business.
-    const passed = Object.entries(this.ownEnv).filter(
-      ([name]) => !name.startsWith('MILLRACE_') && matches(name),
-    );
-    return Object.fromEntries(passed) as Record<string, string>;
   }
 }
 

@@ -2,6 +2,7 @@ import { MillraceError } from '@millrace/contracts';
 import { type DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
 import { BatchTables } from './batch-tables.js';
 import { Catalog } from './catalog.js';
+import { Dashboard } from './dashboard.js';
 import { Executions } from './executions.js';
 import { MessageQueue } from './message-queue.js';
 import { Subscriptions } from './subscriptions.js';
@@ -20,6 +21,7 @@ export const migrations = [
   Schedules,
   Locks,
   Streams,
+  Dashboard,
 ];
 
 const OLDEST_POSTGRES = 14;
