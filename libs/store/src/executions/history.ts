@@ -89,10 +89,14 @@ const SORTABLE = {
 };
 
 export function matching(filter: ExecutionFilter): Conditions {
+  // Each state has a partial index, which the planner combines for OR but not for ANY.
+  const anyState = filter.states
+    ?.map((_, index) => `state = (?::text[])[${index + 1}]`)
+    .join(' OR ');
   return new Conditions()
     .and('name = ?', filter.name)
     .and('name = ANY(?)', filter.names)
-    .and('state = ANY(?)', filter.states)
+    .and(`(${anyState || 'cardinality(?::text[]) > 0'})`, filter.states)
     .and(`${TIME} >= ?`, filter.from)
     .and(`${TIME} <= ?`, filter.to)
     .and('ended_at < ?', filter.endedBefore)
