@@ -60,7 +60,13 @@ export function path(
   parts: TemplateStringsArray,
   ...values: (string | number | number[])[]
 ): string {
-  return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value))));
+  return String.raw(parts, ...values.map((value) => segment(String(value))));
+}
+
+/** An empty or dotted name would turn the path of one thing into the path of them all. */
+function segment(name: string): string {
+  if (!/^\.{0,2}$/.test(name)) return encodeURIComponent(name);
+  throw new MillraceError('INVALID_NAME', { kind: 'invalid', message: `"${name}" is not a name.` });
 }
 
 /** Requests to the gateway. A refusal is thrown as the `MillraceError` that the server raised. */

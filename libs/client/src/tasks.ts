@@ -1,25 +1,19 @@
-import {
-  type DefinitionChange,
-  type DefinitionFilter,
-  type DefinitionResource,
-  type ErrorResource,
-  type LaunchReceipt,
-  type LaunchRequest,
-  MillraceError,
-  type PlatformLoad,
-  type PlatformResource,
-  type RevisionResource,
-  type ValidationResource,
+import type {
+  DefinitionChange,
+  DefinitionFilter,
+  DefinitionResource,
+  ErrorResource,
+  LaunchReceipt,
+  LaunchRequest,
+  PlatformLoad,
+  PlatformResource,
+  RevisionResource,
+  ValidationResource,
 } from '@millrace/contracts';
 import { type Connection, path } from './connection.js';
 
-/** An empty or dotted name would turn the path of one definition into that of all of them. */
 function definitionPath(name: string): string {
-  if (!/^\.*$/.test(name)) return path`/tasks/definitions/${name}`;
-  throw new MillraceError('INVALID_TASK_NAME', {
-    kind: 'invalid',
-    message: `"${name}" is not a task's name.`,
-  });
+  return path`/tasks/definitions/${name}`;
 }
 
 export class TasksApi {
