@@ -1,1 +1,3 @@
-export {};
+export * from './firings.js';
+export * from './history.js';
+export * from './schedules.js';
