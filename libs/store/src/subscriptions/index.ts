@@ -1,1 +1,3 @@
-export {};
+export * from './dead-letter-alerts.js';
+export * from './groups.js';
+export * from './subscriptions.js';

@@ -1,0 +1,97 @@
+import { PassThrough } from 'node:stream';
+import { Broker } from '@millrace/broker';
+import { checkUserDestination, MillraceError } from '@millrace/contracts';
+import { parseWith, Properties, Text } from '@millrace/contracts/schemas';
+import { Database, recordAudit } from '@millrace/store';
+import { Body, Controller, Get, HttpCode, Param, Post, Res } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { z } from 'zod';
+import { type Principal, Requires, Who } from '../access/rules.js';
+import { Closing } from '../http/closing.js';
+import { shownMessage } from './shown-message.js';
+
+const HEARTBEAT_MS = 5000;
+/** A reader that falls this far behind is cut off, so that it costs the gateway no more. */
+const LARGEST_BACKLOG = 32 * 2 ** 20;
+
+const Message = z.strictObject({
+  body: z.string(),
+  key: Text.nullish(),
+  headers: Properties.nullish(),
+});
+
+@Controller('events/:destination')
+export class MessagesController {
+  constructor(
+    private readonly broker: Broker,
+    private readonly database: Database,
+    private readonly closing: Closing,
+  ) {}
+
+  @Post()
+  @HttpCode(202)
+  @Requires('DEPLOY')
+  async publish(
+    @Param('destination') destination: string,
+    @Body() body: unknown,
+    @Who() who: Principal,
+  ): Promise<void> {
+    checkUserDestination(destination);
+    const message = parseWith(Message, body, {
+      subject: 'The message',
+      remedy: 'Send an object whose "body" is text, with "key" and "headers" if you need them.',
+    });
+    // Before publishing: a failure afterwards would have the caller send the message twice.
+    await recordAudit(this.database.pool, [
+      {
+        operation: 'DESTINATION',
+        action: 'CREATE',
+        subject: destination,
+        data: JSON.stringify({ publishedBytes: Buffer.byteLength(message.body) }),
+        createdBy: who.name,
+      },
+    ]);
+    await this.broker.publish([{ destination, ...message }]);
+  }
+
+  /** Server-sent events: `listening`, and then each message. It ends when some could be missed. */
+  @Get()
+  @Requires('VIEW')
+  async tail(@Param('destination') destination: string, @Res() reply: FastifyReply): Promise<void> {
+    checkUserDestination(destination);
+    const ended = this.closing.of(reply);
+    const events = new PassThrough();
+    const send = (text: string): void => {
+      if (events.writableLength > LARGEST_BACKLOG) events.destroy();
+      if (events.writable) events.write(`${text}\n\n`);
+    };
+    // Nothing is sent until the subscription stands, and this must come before its first message.
+    send('event: listening\ndata: true');
+    const subscription = await this.broker.subscribe({ destination }, async (message) =>
+      send(`data: ${JSON.stringify(shownMessage(message))}`),
+    );
+    const heartbeat = setInterval(
+      () => (subscription.listening ? send(':') : events.end()),
+      HEARTBEAT_MS,
+    );
+    ended.addEventListener('abort', () => events.end());
+    try {
+      if (ended.aborted || !subscription.listening) throw cannotListen(destination);
+      await reply
+        .type('text/event-stream')
+        .headers({ 'Cache-Control': 'no-store', 'X-Accel-Buffering': 'no' })
+        .send(events);
+    } finally {
+      clearInterval(heartbeat);
+      await subscription.close();
+    }
+  }
+}
+
+function cannotListen(destination: string): MillraceError {
+  return new MillraceError('BROKER_UNREACHABLE', {
+    kind: 'unavailable',
+    message: `Cannot listen to ${destination}: the broker is out of reach.`,
+    remedy: 'Try again when it is back.',
+  });
+}
