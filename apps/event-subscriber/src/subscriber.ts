@@ -60,7 +60,9 @@ export class Subscriber implements OnApplicationBootstrap, BeforeApplicationShut
 
   private async follow(): Promise<void> {
     const subscriptions = await listSubscriptions(this.resources.database.pool);
-    const wanted = new Map(subscriptions.map((each) => [`${each.group} ${each.maxAttempts}`, each]));
+    const wanted = new Map(
+      subscriptions.map((each) => [`${each.group} ${each.maxAttempts}`, each]),
+    );
     for (const key of this.readers.keys()) if (!wanted.has(key)) this.leave(key);
     for (const [key, subscription] of wanted)
       if (!this.readers.has(key)) this.readers.set(key, this.join(key, subscription));

@@ -1,10 +1,21 @@
+import { randomUUID } from 'node:crypto';
 import type { ReceivedMessage } from '@millrace/broker';
-import { describeError, MillraceError, TASK_LAUNCH_REQUESTS } from '@millrace/contracts';
-import { parseLaunchRequest } from '@millrace/contracts/schemas';
+import {
+  describeError,
+  LAUNCHER_GROUP,
+  MillraceError,
+  type RefusalEvent,
+  TASK_EVENTS,
+  TASK_LAUNCH_REQUESTS,
+} from '@millrace/contracts';
+import { Name, parseLaunchRequest } from '@millrace/contracts/schemas';
 import { Launches } from '@millrace/launch';
 import { Resources } from '@millrace/service';
+import { addToOutbox } from '@millrace/store';
 import { Controller } from '@nestjs/common';
 import { EventPattern, Payload } from '@nestjs/microservices';
+
+const LONGEST_REASON = 4000;
 
 @Controller()
 export class LaunchRequestsController {
@@ -13,19 +24,47 @@ export class LaunchRequestsController {
     private readonly resources: Resources,
   ) {}
 
-  @EventPattern(TASK_LAUNCH_REQUESTS, { prefetch: 500 })
+  @EventPattern(TASK_LAUNCH_REQUESTS, { group: LAUNCHER_GROUP, prefetch: 500 })
   async launch(@Payload() message: ReceivedMessage): Promise<void> {
-    const request = parseLaunchRequest(jsonOf(message));
-    await this.launches.launch({
-      request: {
-        ...request,
-        whenFull: 'queue',
-        // The message's own identity makes a redelivery harmless when the sender gave no key.
-        idempotencyKey:
-          request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
-      },
-      caller: { name: 'broker', mayDefine: false },
-    });
+    const sent = jsonOf(message);
+    try {
+      const request = parseLaunchRequest(sent);
+      await this.launches.launch({
+        request: {
+          ...request,
+          whenFull: 'queue',
+          // The message's own identity makes a redelivery harmless when the sender gave no key.
+          idempotencyKey:
+            request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
+        },
+        caller: { name: this.resources.settings.messagePrincipal, mayDefine: false },
+      });
+    } catch (error) {
+      if (error instanceof MillraceError && !['unavailable', 'internal'].includes(error.kind))
+        await this.announceRefusal(sent, error);
+      throw error;
+    }
+  }
+
+  /** A sender that waits for the events of its correlation id would otherwise wait for ever. */
+  private async announceRefusal(sent: unknown, error: MillraceError): Promise<void> {
+    const fields = Object(sent) as Record<string, unknown>;
+    const correlationId = Name.safeParse(fields.correlationId).data;
+    if (correlationId === undefined) return;
+    const reason = describeError(error).slice(0, LONGEST_REASON);
+    const event: RefusalEvent = {
+      eventId: randomUUID(),
+      state: 'refused',
+      executionId: null,
+      taskName: Name.safeParse(fields.name).data ?? null,
+      correlationId,
+      errorCode: error.code,
+      errorMessage: reason,
+      reason,
+    };
+    await addToOutbox(this.resources.database.pool, [
+      { destination: TASK_EVENTS, key: null, body: JSON.stringify(event) },
+    ]);
   }
 }
 

@@ -65,7 +65,10 @@ function addPublishCommand(events: Command): void {
     .option('--body <text>', 'the message (default: standard input)')
     .option('--key <key>', 'messages with one key stay in order')
     .option('--header <name=value>', 'a header; may be repeated', withHeader)
-    .addHelpText('after', `\nExample:\n  millrace events publish task-launch-requests '{"name":"nightly"}'`);
+    .addHelpText(
+      'after',
+      `\nExample:\n  millrace events publish task-launch-requests '{"name":"nightly"}'`,
+    );
   onRun<Publishing>(
     publish,
     async ({ destination, body, key, header: headers }, { client, show, words: [given] }) => {

@@ -122,7 +122,8 @@ function addCreateOptions(create: Command): void {
       const { name, destination, task: taskNames, state: states, maxAttempts } = options;
       const action = actionOf(options, words, create);
       const definition = { name, destination, taskNames, states, action, maxAttempts };
-      const receipt = await client.events.subscriptions[options.replace ? 'put' : 'create'](definition);
+      const receipt =
+        await client.events.subscriptions[options.replace ? 'put' : 'create'](definition);
       for (const warning of receipt.warnings) console.error(warning);
       const done = { created: 'Created', updated: 'Replaced', unchanged: 'No change to' };
       show(receipt, () => `${done[receipt.outcome]} subscription '${name}'`);

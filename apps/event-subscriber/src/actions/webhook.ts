@@ -14,7 +14,8 @@ export async function callWebhook(
   { secretsDir }: Settings,
 ): Promise<void> {
   const secrets = new Secrets(secretsDir, process.env);
-  const resolve = (text: string): string => fillPlaceholders(text, {}, (name) => secrets.read(name));
+  const resolve = (text: string): string =>
+    fillPlaceholders(text, {}, (name) => secrets.read(name));
   const url = new URL(resolve(action.url));
   const timestamp = Math.floor(Date.now() / 1000);
   const signature = createHmac('sha256', resolve(action.key))
@@ -31,7 +32,9 @@ export async function callWebhook(
 
   const { timeoutSeconds = 10 } = action;
   const signal = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
-  const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
+  const { request } = await (url.protocol === 'https:'
+    ? import('node:https')
+    : import('node:http'));
   const call = request(url, { method: 'POST', headers, signal }).end(message.body);
   // The time limit also ends an answer whose body never does, when nobody awaits the call any more.
   call.on('error', () => undefined);

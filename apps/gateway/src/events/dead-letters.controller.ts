@@ -43,7 +43,10 @@ export class DeadLettersController {
     checkUserDestination(of.destination);
     const count = await this.broker.deadLetters.count(of);
     const letters = await this.broker.deadLetters.list(of, limit);
-    return { count, items: letters.map((each) => ({ ...shownMessage(each), reason: each.reason })) };
+    return {
+      count,
+      items: letters.map((each) => ({ ...shownMessage(each), reason: each.reason })),
+    };
   }
 
   @Post(':destination/:group/replay')

@@ -1,6 +1,5 @@
 import type { ReceivedMessage } from '@millrace/broker';
 import {
-  MASK,
   maskArguments,
   maskProperties,
   maskValue,
@@ -9,7 +8,8 @@ import {
 } from '@millrace/contracts';
 
 /** A JSON string, which a message that was cut short may leave open, and the value after it if it is a key. */
-const STRING_OR_MEMBER = /"((?:[^"\\]|\\.)*)"?(?:(\s*:\s*)(?:"((?:[^"\\]|\\.)*)"?|([\d.-]+)))?/g;
+const STRING_OR_MEMBER =
+  /"([^"\\]*(?:\\.[^"\\]*)*)"?(?:(\s*:\s*)(?:"([^"\\]*(?:\\.[^"\\]*)*)"?|([\d.-]+)))?/g;
 
 export function shownMessage({
   destination,
@@ -34,7 +34,7 @@ function maskedRequest(text: string): string {
       const [, argument] = maskArguments([previous, first]);
       previous = first;
       if (colon === undefined) return argument === first ? written : `"${argument}"`;
-      const given = value ?? number ?? MASK;
+      const given = value ?? number ?? '';
       const shown = first === 'idempotencyKey' ? given : maskValue(first, given);
       return shown === given ? written : `"${first}"${colon}"${shown}"`;
     },

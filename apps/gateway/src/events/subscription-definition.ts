@@ -73,7 +73,8 @@ const Added = z.looseObject({}).transform(({ group, createdBy, createdOn, _links
 export function parseDefinition(input: unknown): WholeDefinition {
   const definition = parseWith(Added.pipe(Definition), input, {
     subject: 'The subscription',
-    remedy: 'Send an object such as {"name":"failures","states":["failed"],"action":{"type":"log"}}.',
+    remedy:
+      'Send an object such as {"name":"failures","states":["failed"],"action":{"type":"log"}}.',
   });
   const { destination, states, action } = definition;
   checkUserDestination(destination);

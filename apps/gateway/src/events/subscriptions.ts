@@ -28,7 +28,10 @@ export class Subscriptions {
     private readonly launches: Launches,
   ) {}
 
-  async get(name: string, db: Queryable = this.resources.database.pool): Promise<StoredSubscription> {
+  async get(
+    name: string,
+    db: Queryable = this.resources.database.pool,
+  ): Promise<StoredSubscription> {
     const found = await findSubscription(db, name);
     if (found) return found;
     throw new MillraceError('NO_SUCH_SUBSCRIPTION', {
