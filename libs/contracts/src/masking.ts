@@ -4,11 +4,15 @@ export const MASK = '******';
 
 const SENSITIVE_KEY = /(username|password|secret|key|token|url|vcap_services)$|credentials/i;
 const SENSITIVE_OPTION = /^--?[\w.-]*(password|secret|token|credentials)$/i;
+// Two options of a composed task hold whole lists of pairs.
+const LIST_OPTION = /composed[-_]?task[-_]?(arguments|properties)$/i;
+const SENSITIVE_IN_LIST = /(username|password|secret|key|token|url)[=\s]|credentials/i;
 const PASSWORD_IN_URL = /(:\/\/[^\s/:@]{0,256}:)[^\s/]{1,256}(?=@)|([?&;]password=)[^\s&;]+/gi;
 
 /** Hides the value of a key that SCDF treats as sensitive, and a password inside any URL. */
 export function maskValue(key: string, value: string): string {
   if (SENSITIVE_KEY.test(key) && value.trim()) return MASK;
+  if (LIST_OPTION.test(key) && SENSITIVE_IN_LIST.test(value)) return MASK;
   return value.replace(PASSWORD_IN_URL, `$1$2${MASK}`);
 }
 

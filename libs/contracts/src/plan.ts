@@ -37,6 +37,8 @@ export interface GraphPlan extends CommonPlan {
   kind: 'graph';
   dsl: string;
   savedProperties: Record<string, string>;
+  /** Whether the caller may define tasks, and so set any deployer property through a runner option. */
+  mayDefine: boolean;
 }
 
 /**

@@ -1,5 +1,5 @@
 export * from './advance.js';
-export type { Caller } from './caller.js';
+export { type Caller, checkLaunchOnly } from './caller.js';
 export * from './define-task.js';
 export * from './errors.js';
 export * from './launches.js';

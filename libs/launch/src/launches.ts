@@ -81,7 +81,9 @@ export class Launches {
         `Launch it with "millrace task launch ${name}".`,
       );
     const whole = { ...order, request: { ...order.request, name } };
-    const again = { ...plan, env: { ...plan.env, ...order.env } };
+    // Repeating a job's restart is a plain launch, not a restart of that same job execution.
+    const { MILLRACE_RESTART_JOB_EXECUTION_ID, ...env } = plan.env ?? {};
+    const again = { ...plan, env: { ...env, ...order.env } };
     return this.accept(whole, async () => ({
       execution: newExecution(whole, again, this.planner.platform(platform)),
       warnings: [],

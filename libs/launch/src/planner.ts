@@ -1,5 +1,5 @@
 import { type Plan, PLATFORM_NAME_PROPERTY } from '@millrace/contracts';
-import { parseTask } from '@millrace/dsl';
+import { parseTask, stepLabel } from '@millrace/dsl';
 import { Resources } from '@millrace/service';
 import type { PlatformSettings } from '@millrace/settings';
 import { findLatestLaunch, type LaunchableDefinition, type NewExecution } from '@millrace/store';
@@ -8,7 +8,7 @@ import { checkLaunchOnly } from './caller.js';
 import { invalidLaunch } from './errors.js';
 import { type LaunchOrder, newExecution } from './new-execution.js';
 import { planProcess } from './plan-process.js';
-import { checkPropertyKeys, type Layer } from './properties.js';
+import { checkPropertyKeys, type Layer, unaddressed } from './properties.js';
 
 export interface Planned {
   execution: NewExecution;
@@ -25,7 +25,9 @@ export class Planner {
     const own = order.request.deploymentProps ?? {};
     checkPropertyKeys(own);
     checkLaunchOnly(order.caller, own);
-    const carried = settings.carryOverProperties ? await this.lastProperties(definition.name) : {};
+    // A step's parent has already carried its properties over.
+    const carriesOver = settings.carryOverProperties && order.parentId === undefined;
+    const carried = carriesOver ? await this.lastProperties(definition.name) : {};
     const launchProperties = { ...carried, ...own };
     const platformName = { ...definition.properties, ...launchProperties }[PLATFORM_NAME_PROPERTY];
     const platform = this.platform(platformName);
@@ -43,13 +45,20 @@ export class Planner {
     });
     const app =
       definition.appName === null ? undefined : parseTask(definition.name, definition.dsl).apps[0];
-    if (!app)
+    if (!app) {
+      const { dsl, properties: savedProperties } = definition;
+      const unused = namingNoStep(definition, { ...savedProperties, ...launchProperties });
+      warnings.push(
+        ...unused.map((key) => `The property ${key} was not used: it names no step's label.`),
+      );
       return planned({
         ...common,
         kind: 'graph',
-        dsl: definition.dsl,
-        savedProperties: definition.properties,
+        dsl,
+        savedProperties,
+        mayDefine: order.caller.mayDefine,
       });
+    }
 
     const layers: Layer[] = [
       { source: 'saved', properties: definition.properties },
@@ -95,4 +104,19 @@ export class Planner {
       (await findLatestLaunch(this.resources.database.pool, name))?.plan?.launchProperties ?? {}
     );
   }
+}
+
+function namingNoStep(
+  { name, dsl }: LaunchableDefinition,
+  properties: Record<string, string>,
+): string[] {
+  if (Object.keys(properties).length === 0) return [];
+  const labels = parseTask(name, dsl).apps.map(stepLabel);
+  const targets = [
+    '*',
+    'composed-task-runner',
+    ...labels.flatMap((label) => [label, `${name}.${label}`]),
+  ];
+  const versions = new Set(labels.map((label) => `version.${name}-${label}`));
+  return unaddressed(targets, properties).filter((key) => !versions.has(key));
 }
