@@ -3,9 +3,14 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describeError } from '@millrace/contracts';
 import { checkComposedRun } from './composed-runs.js';
+import { checkStreamDsl } from './stream-dsl.js';
 import { checkTaskDsl } from './task-dsl.js';
 
-const suites = { 'task-dsl.jsonl': checkTaskDsl, 'composed-runs.jsonl': checkComposedRun };
+const suites = {
+  'task-dsl.jsonl': checkTaskDsl,
+  'stream-dsl.jsonl': checkStreamDsl,
+  'composed-runs.jsonl': checkComposedRun,
+};
 
 const tally = { passed: 0, failed: 0 };
 
@@ -30,7 +35,7 @@ function checkFile(file: string, check: (recorded: never) => void): void {
 
 const [folder] = process.argv.slice(2);
 if (!folder) {
-  console.error(`Usage: npm run cases -- <folder with ${Object.keys(suites).join(' and ')}>`);
+  console.error(`Usage: npm run cases -- <folder with ${Object.keys(suites).join(', ')}>`);
   process.exit(2);
 }
 for (const [name, check] of Object.entries(suites)) {

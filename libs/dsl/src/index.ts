@@ -28,3 +28,12 @@ export {
   type StepOutcome,
 } from './flow/route.js';
 export { stepsFrom } from './flow/steps-from.js';
+export {
+  appLabel,
+  type NamedDestination,
+  type StreamApp,
+  type StreamDefinition,
+  streamLimits,
+} from './stream/definition.js';
+export { parseStream } from './stream/parse-stream.js';
+export { printStream } from './stream/print-stream.js';
