@@ -57,7 +57,10 @@ const KAFKA_POM = `<project>
   </dependencies>
 </project>`;
 
-async function installOnce<T>(name: string, install: (folder: string) => Promise<T>): Promise<T> {
+export async function installOnce<T>(
+  name: string,
+  install: (folder: string) => Promise<T>,
+): Promise<T> {
   const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
   const home = join(cache, 'millrace/servers', name);
   let lock;
@@ -122,7 +125,7 @@ async function unpackDebianRabbitMq(folder: string): Promise<RabbitMqPrograms> {
   };
 }
 
-async function javaTools(
+export async function javaTools(
   folder: string,
 ): Promise<{ java: string; maven: string; env: NodeJS.ProcessEnv }> {
   const [java, maven] = [findOnPath('java'), findOnPath('mvn')];
