@@ -1,0 +1,5 @@
+import type { Subject } from '../subject.js';
+
+export const manifests: Subject = {
+  controllers: [],
+};
