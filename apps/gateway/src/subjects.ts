@@ -9,6 +9,7 @@ import { events } from './events/index.js';
 import { executions } from './executions/index.js';
 import { jobs } from './jobs/index.js';
 import { locks } from './locks/index.js';
+import { manifests } from './manifests/index.js';
 import { schedules } from './schedules/index.js';
 import { streams } from './streams/index.js';
 import { workers } from './workers/index.js';
@@ -25,6 +26,7 @@ export const SUBJECTS = [
   executions,
   jobs,
   locks,
+  manifests,
   schedules,
   streams,
   workers,

@@ -6,9 +6,11 @@ import { ExecutionsApi } from './executions.js';
 import { EventsApi } from './events.js';
 import { JobsApi } from './jobs.js';
 import { LocksApi } from './locks.js';
+import { ManifestsApi } from './manifests.js';
 import { SchedulesApi } from './schedules.js';
 import { StreamsApi } from './streams.js';
 import { TasksApi } from './tasks.js';
+import { WorkersApi } from './workers.js';
 
 export interface AuditQuery extends PageOptions {
   actions?: AuditAction[];
@@ -36,8 +38,10 @@ export class MillraceClient {
   readonly events: EventsApi;
   readonly jobs: JobsApi;
   readonly locks: LocksApi;
+  readonly manifests: ManifestsApi;
   readonly schedules: SchedulesApi;
   readonly streams: StreamsApi;
+  readonly workers: WorkersApi;
   private readonly connection: Connection;
 
   constructor(options: ConnectionOptions = {}) {
@@ -47,9 +51,11 @@ export class MillraceClient {
     this.events = new EventsApi(this.connection);
     this.jobs = new JobsApi(this.connection);
     this.locks = new LocksApi(this.connection);
+    this.manifests = new ManifestsApi(this.connection);
     this.schedules = new SchedulesApi(this.connection);
     this.streams = new StreamsApi(this.connection);
     this.tasks = new TasksApi(this.connection);
+    this.workers = new WorkersApi(this.connection);
     this.executions = new ExecutionsApi(this.connection);
   }
 

@@ -17,3 +17,5 @@ export * from './locks.js';
 export * from './schedules.js';
 export * from './streams.js';
 export type * from './overview.js';
+export type * from './workers.js';
+export * from './manifests.js';

@@ -116,4 +116,3 @@ export interface ScheduleEvent {
   /** The overdue run, if it has been launched. */
   executionId: number | null;
 }
-export * from './manifests.js';

@@ -8,6 +8,7 @@ export * from './new-execution.js';
 export * from './placeholders.js';
 export { routedArgument } from './plan-process.js';
 export * from './planner.js';
-export { addressedTo, checkPropertyKeys, relaxed, relaxedValue } from './properties.js';
+export { policyOf } from './policy.js';
+export { addressedTo, checkPropertyKeys, merge, relaxed, relaxedValue } from './properties.js';
 export * from './stop.js';
 export * from './runtime.js';

@@ -69,7 +69,7 @@ export class Launches {
   async repeat(
     executionId: number,
     order: Omit<LaunchOrder, 'request'> & {
-      request?: Omit<LaunchOrder['request'], 'name' | 'args' | 'deploymentProps'>;
+      request?: Omit<LaunchOrder['request'], 'name' | 'deploymentProps'>;
     },
   ): Promise<LaunchReceipt> {
     const [earlier] = await findExecutions(this.resources.database.pool, [executionId]);
@@ -83,7 +83,11 @@ export class Launches {
     const whole = { ...order, request: { ...order.request, name } };
     // Repeating a job's restart is a plain launch, not a restart of that same job execution.
     const { MILLRACE_RESTART_JOB_EXECUTION_ID, ...env } = plan.env ?? {};
-    const again = { ...plan, env: { ...env, ...order.env } };
+    const again = {
+      ...plan,
+      args: order.request?.args ?? plan.args,
+      env: { ...env, ...order.env },
+    };
     return this.accept(whole, async () => ({
       execution: newExecution(whole, again, this.planner.platform(platform)),
       warnings: [],

@@ -33,3 +33,4 @@ export * from './streams/index.js';
 export * from './service-processes.js';
 export * from './logins.js';
 export * from './overview/index.js';
+export * from './workers/index.js';

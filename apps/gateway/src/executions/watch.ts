@@ -6,7 +6,8 @@ import { Injectable } from '@nestjs/common';
 /** Looks again this often in case a change sent no signal, as an external program's does not. */
 const RECHECK_MS = 5000;
 
-type Topic = typeof ExecutionSignal.ended | typeof ExecutionSignal.output;
+const TOPICS = [ExecutionSignal.ended, ExecutionSignal.output, ExecutionSignal.graph];
+type Topic = (typeof TOPICS)[number];
 
 export interface Watching<T> {
   executionId: number;
@@ -24,7 +25,7 @@ export class ExecutionWatch {
   private readonly news = new EventEmitter().setMaxListeners(0);
 
   constructor({ database }: Resources) {
-    for (const topic of [ExecutionSignal.ended, ExecutionSignal.output]) {
+    for (const topic of TOPICS) {
       database.signals
         .on(topic)
         .subscribe((id) => (id === null ? this.wakeAll() : this.news.emit(`${topic} ${id}`)));

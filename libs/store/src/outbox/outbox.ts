@@ -37,13 +37,14 @@ export async function tryOwnOutbox(session: Queryable): Promise<boolean> {
 const removeAndRead = prepared<OutboxMessage & { id: number }>(`
   WITH removed AS (DELETE FROM millrace.outbox WHERE id = ANY($1::bigint[]))
   SELECT id, destination, key, body, headers FROM millrace.outbox
-  WHERE id <> ALL($1::bigint[]) ORDER BY id LIMIT $2`);
+  WHERE id <> ALL($1::bigint[]) AND destination <> ALL($3::text[]) ORDER BY id LIMIT $2`);
 
 /** Removes the messages that the broker has confirmed, and returns the oldest of the rest. */
 export function advanceOutbox(
   session: Queryable,
   confirmedIds: number[],
   limit: number,
+  skippedDestinations: string[] = [],
 ): Promise<(OutboxMessage & { id: number })[]> {
-  return removeAndRead(session, confirmedIds, limit);
+  return removeAndRead(session, confirmedIds, limit, skippedDestinations);
 }

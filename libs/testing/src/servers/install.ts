@@ -42,6 +42,16 @@ export function installKafka(): Promise<KafkaPrograms> {
   });
 }
 
+/** The machine's own `docker-compose`, or else conda-forge's. Reading a file needs no Docker engine. */
+export async function installDockerCompose(): Promise<string> {
+  return (
+    findOnPath('docker-compose') ??
+    installOnce('docker-compose', async (folder) =>
+      join(await installWithConda(folder, ['docker-compose']), 'bin/docker-compose'),
+    )
+  );
+}
+
 // The second jar connects Kafka's logging, without which a broker that fails to start says nothing.
 const KAFKA_POM = `<project>
   <modelVersion>4.0.0</modelVersion>
