@@ -1,5 +1,6 @@
 import { copyFileSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { buildDashboard } from './build-dashboard.js';
 import { bundle, root } from './bundle.js';
 
 const libraries = ['batch', 'client', 'stream', 'task'].map((name) => [
@@ -44,6 +45,8 @@ await bundle({
   minifyWhitespace: true,
   lineLimit: 200,
 });
+
+await buildDashboard();
 
 // Metadata declares a built-in app.
 for (const file of sources.filter((file) =>

@@ -14,6 +14,12 @@ export class DashboardApi {
     return this.connection.json('POST', '/security/session', { body: proof });
   }
 
+  /** A link to the dashboard that logs in once, within an hour, with this client's token. */
+  async loginLink(): Promise<string> {
+    const { path } = await this.connection.json<{ path: string }>('POST', '/security/session/link');
+    return this.connection.url + path;
+  }
+
   logOut(): Promise<void> {
     return this.connection.json('DELETE', '/security/session');
   }

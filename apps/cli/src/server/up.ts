@@ -1,9 +1,11 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { MillraceClient } from '@millrace/client';
 import { describeError } from '@millrace/contracts';
 import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-postgres';
 import { lockDirectory } from '@millrace/processes';
 import { ensureToken, type Settings } from '@millrace/settings';
 import { filesOf } from '../data-directory.js';
+import { nodeFetch } from '../node-fetch.js';
 import { runExample } from './example.js';
 import { FrontDoor } from './front-door.js';
 import { SERVICE_NAMES } from './service-names.js';
@@ -43,7 +45,8 @@ export async function up(
   const shown = example ? runExample(door.url, token, programsDirectory) : Promise.resolve();
   void shown
     .catch((error: unknown) => console.error(`The example did not run: ${describeError(error)}`))
-    .then(() => console.log(ready));
+    .then(() => dashboardLine(door.url, token))
+    .then((dashboard) => console.log(`${dashboard}\n${ready}`));
   await stopping;
 
   const running = await services.drain();
@@ -62,6 +65,13 @@ async function privateDatabase({ dataDir, installPostgres }: Settings): Promise<
   return (
     await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })
   ).url;
+}
+
+function dashboardLine(url: string, token: string | undefined): Promise<string> {
+  return new MillraceClient({ url, token, fetch: nodeFetch }).dashboard.loginLink().then(
+    (link) => `Dashboard: ${link}${token ? ' (logs in once, within an hour)' : ''}`,
+    (error: unknown) => `Dashboard: ${url}/dashboard/ (no login link: ${describeError(error)})`,
+  );
 }
 
 function leaveUrl(file: string, url: string | null): void {

@@ -1,38 +1,41 @@
 import { MillraceError } from '@millrace/contracts';
-import { readTaskToken, Resources, sameSecret, type TaskIdentity } from '@millrace/service';
-import { ensureToken } from '@millrace/settings';
+import { readTaskToken, Resources, type TaskIdentity } from '@millrace/service';
 import { findExecutions } from '@millrace/store';
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
 import { HttpAdapterHost, Reflector } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import { originCheck } from './origin.js';
-import {
-  ACCESS_RULE,
-  type AccessRule,
-  type AuthenticatedRequest,
-  type Principal,
-  ROLES,
-} from './rules.js';
+import { ACCESS_RULE, type AccessRule, type AuthenticatedRequest, type Principal } from './rules.js';
+import { SESSION_PATH } from './session.controller.js';
+import { isFromScript, Sessions } from './sessions.js';
+import { OWNER, tokenIn, Tokens } from './tokens.js';
 
-const OWNER: Principal = { name: 'admin', roles: ROLES, mayDefine: true };
+const LARGEST_LOGIN = 4096;
 
 @Injectable()
 export class AccessGuard implements CanActivate {
-  private readonly token: string | undefined;
-
   constructor(
     private readonly resources: Resources,
     private readonly reflector: Reflector,
+    private readonly tokens: Tokens,
+    sessions: Sessions,
     { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
-    const { settings } = resources;
-    this.token = settings.auth ? (settings.token ?? ensureToken(settings.dataDir)) : undefined;
-    const checkOrigin = originCheck(settings);
+    const checkOrigin = originCheck(resources.settings);
+    const fastify = httpAdapter.getInstance();
     // A hook, because Nest's guards run only after the body is read, and a stranger's should not be.
-    httpAdapter.getInstance().addHook('onRequest', async (request: AuthenticatedRequest) => {
+    fastify.addHook('onRequest', async (request: AuthenticatedRequest) => {
       checkOrigin(request);
-      request.principal = this.identify(request.headers.authorization);
-      if (!request.principal && request.method !== 'GET') throw this.unauthenticated(request);
+      request.principal =
+        this.identify(request.headers.authorization) ?? (await sessions.holderOf(request));
+      if (!request.principal && request.method !== 'GET' && !isLogin(request))
+        throw this.unauthenticated(request);
+    });
+    // The challenge would make the browser open its own password box over the dashboard.
+    fastify.addHook('onSend', (request, reply, payload, done) => {
+      if (isFromScript(request) || request.headers.accept === 'text/event-stream')
+        void reply.removeHeader('WWW-Authenticate');
+      done(null, payload);
     });
   }
 
@@ -48,16 +51,13 @@ export class AccessGuard implements CanActivate {
     throw notOwnBusiness();
   }
 
-  private identify(authorization = ''): Principal | undefined {
-    const [, scheme = '', credentials = ''] = /^(\w+) +(.*)$/.exec(authorization) ?? [];
-    const basic = /^basic$/i.test(scheme)
-      ? Buffer.from(credentials, 'base64').toString()
-      : undefined;
-    const token = basic?.slice(basic.indexOf(':') + 1) ?? credentials;
-    if (this.token !== undefined && sameSecret(token, this.token)) return OWNER;
+  private identify(authorization: string | undefined): Principal | undefined {
+    const token = tokenIn(authorization);
+    const holder = this.tokens.holderOf(token);
+    if (holder) return holder;
     const task = readTaskToken(this.resources.installation.signingKey, token);
     if (task) return { name: `execution ${task.executionId}`, roles: [], mayDefine: false, task };
-    return this.token === undefined ? { ...OWNER, name: null } : undefined;
+    return this.resources.settings.auth ? undefined : { ...OWNER, name: null };
   }
 
   private async checkOwnBusiness(
@@ -91,6 +91,11 @@ export class AccessGuard implements CanActivate {
         'Set MILLRACE_TOKEN, or send it as a bearer token. It is in the file "token" in the server\'s data directory.',
     });
   }
+}
+
+function isLogin({ method, routeOptions, headers }: AuthenticatedRequest): boolean {
+  const isSmall = Number(headers['content-length']) <= LARGEST_LOGIN;
+  return method === 'POST' && routeOptions.url === SESSION_PATH && isSmall;
 }
 
 function notOwnBusiness(): MillraceError {
