@@ -37,13 +37,18 @@ describe('a session', () => {
   it("is refused to a wrong token, without the browser's own password box", async () => {
     for (const proof of [{ token: 'wrong' }, {}]) {
       const { status, headers } = await logIn(proof);
-      expect([status, headers.has('WWW-Authenticate'), headers.has('Set-Cookie')]).toEqual([401, false, false]);
+      expect([status, headers.has('WWW-Authenticate'), headers.has('Set-Cookie')]).toEqual([
+        401,
+        false,
+        false,
+      ]);
     }
   });
 
   it("changes things only from the dashboard's own script", async () => {
     const cookie = cookieOf(await logIn({ token: server.token }));
-    const launch = (headers: object) => status('/tasks/executions?name=good', { ...cookie, ...headers }, 'POST');
+    const launch = (headers: object) =>
+      status('/tasks/executions?name=good', { ...cookie, ...headers }, 'POST');
     expect(await launch({})).toBe(401);
     expect(await launch({ ...SCRIPT, Origin: 'http://127.0.0.1:1' })).toBe(403);
     expect(await launch({ ...SCRIPT, Origin: server.url })).toBe(201);
@@ -70,7 +75,9 @@ describe('a session', () => {
 
 it('serves the page at every address under a strict policy, and only its own files', async () => {
   const page = await fetch(`${server.url}/dashboard/executions/7`);
-  expect(page.headers.get('Content-Security-Policy')).toMatch(/^default-src 'none'; script-src 'self';/);
+  expect(page.headers.get('Content-Security-Policy')).toMatch(
+    /^default-src 'none'; script-src 'self';/,
+  );
   const [, script] = /<script[^>]* src="([^"]+)"/.exec(await page.text())!;
   expect((await fetch(server.url + script)).headers.get('Content-Type')).toMatch(/javascript/);
   expect(await status('/dashboard/assets/..%2F..%2Fmillrace.js', {})).toBe(404);
@@ -83,11 +90,22 @@ it('sums up what failed, and whether it has run since', async () => {
   const failed = await server.run({ name: 'flaky', args: ['3'] });
   expect(await dashboard.overview(24)).toMatchObject({
     failed: 2,
-    failedTasks: [{ failures: 2, lastFailure: { executionId: failed.executionId, exitCode: 3 }, laterRun: null }],
-    services: expect.arrayContaining([expect.objectContaining({ service: 'launcher', alive: true })]),
+    failedTasks: [
+      {
+        failures: 2,
+        lastFailure: { executionId: failed.executionId, exitCode: 3 },
+        laterRun: null,
+      },
+    ],
+    services: expect.arrayContaining([
+      expect.objectContaining({ service: 'launcher', alive: true }),
+    ]),
   });
   const { executionId } = await server.run({ name: 'flaky', args: ['0'] });
-  expect((await dashboard.overview(24)).failedTasks[0].laterRun).toEqual({ executionId, state: 'completed' });
+  expect((await dashboard.overview(24)).failedTasks[0].laterRun).toEqual({
+    executionId,
+    state: 'completed',
+  });
   const slices = await dashboard.runsOverTime(1);
   expect(slices.reduce((sum, { counts }) => sum + (counts.failed ?? 0), 0)).toBe(2);
 });
@@ -97,8 +115,8 @@ it('pushes a burst of changes as a few updates', async () => {
   const began = performance.now();
   let text = '';
   const leave = new AbortController();
-  const reading = reply.body!
-    .pipeThrough(new TextDecoderStream())
+  const reading = reply
+    .body!.pipeThrough(new TextDecoderStream())
     .pipeTo(new WritableStream({ write: (part) => void (text += part) }), { signal: leave.signal });
   const updates = () => text.split('data:').length - 1;
   await eventually(() => expect(updates()).toBeGreaterThan(0));

@@ -5,7 +5,12 @@ import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/com
 import { HttpAdapterHost, Reflector } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import { originCheck } from './origin.js';
-import { ACCESS_RULE, type AccessRule, type AuthenticatedRequest, type Principal } from './rules.js';
+import {
+  ACCESS_RULE,
+  type AccessRule,
+  type AuthenticatedRequest,
+  type Principal,
+} from './rules.js';
 import { SESSION_PATH } from './session.controller.js';
 import { isFromScript, Sessions } from './sessions.js';
 import { OWNER, tokenIn, Tokens } from './tokens.js';

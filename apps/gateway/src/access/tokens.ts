@@ -7,11 +7,9 @@ export const OWNER: Principal = { name: 'admin', roles: ROLES, mayDefine: true }
 
 /** A bearer token, or the password of HTTP Basic. */
 export function tokenIn(authorization = ''): string {
-    const [, scheme = '', credentials = ''] = /^(\w+) +(.*)$/.exec(authorization) ?? [];
-    const basic = /^basic$/i.test(scheme)
-      ? Buffer.from(credentials, 'base64').toString()
-      : undefined;
-    return basic?.slice(basic.indexOf(':') + 1) ?? credentials;
+  const [, scheme = '', credentials = ''] = /^(\w+) +(.*)$/.exec(authorization) ?? [];
+  const basic = /^basic$/i.test(scheme) ? Buffer.from(credentials, 'base64').toString() : undefined;
+  return basic?.slice(basic.indexOf(':') + 1) ?? credentials;
 }
 
 /** What is stored in place of a token, a session's cookie or a link's code. */

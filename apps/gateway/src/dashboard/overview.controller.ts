@@ -70,8 +70,14 @@ export class OverviewController {
   private async describe(failures: TaskFailures[]): Promise<FailedTask[]> {
     const { pool } = this.resources.database;
     const [failed, latest] = await Promise.all([
-      readExecutions(pool, failures.map(({ lastId }) => lastId)),
-      readLatestExecutions(pool, failures.map(({ name }) => name)),
+      readExecutions(
+        pool,
+        failures.map(({ lastId }) => lastId),
+      ),
+      readLatestExecutions(
+        pool,
+        failures.map(({ name }) => name),
+      ),
     ]);
     return failures.flatMap(({ name, failures, lastId }) => {
       const record = failed.find(({ id }) => id === lastId);

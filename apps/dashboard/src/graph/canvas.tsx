@@ -1,0 +1,55 @@
+import {
+  Background,
+  Controls,
+  Handle,
+  MiniMap,
+  type NodeProps,
+  Position,
+  ReactFlow,
+  type ReactFlowProps,
+} from '@xyflow/react';
+import { memo, type ReactNode } from 'react';
+import { toneOf } from '../parts/state.js';
+import { isControl, type StepNode, titleOf } from './drawing.js';
+
+export const FIT = { maxZoom: 1, padding: 0.06 };
+const MAP_FROM_NODES = 25;
+
+const Step = memo(function Step({ data, isConnectable }: NodeProps<StepNode>): ReactNode {
+  const title = titleOf(data);
+  const detail = data.detail ?? data.state ?? (title !== data.name && data.name);
+  return (
+    <div
+      className="step"
+      data-control={isControl(data) || undefined}
+      data-tone={data.state && toneOf(data.state)}
+      title={title}
+    >
+      {data.name !== 'START' && (
+        <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
+      )}
+      <strong>{title}</strong>
+      {detail && <small>{detail}</small>}
+      {data.name !== 'END' && (
+        <Handle type="source" position={Position.Right} isConnectable={isConnectable} />
+      )}
+    </div>
+  );
+});
+
+const NODE_TYPES = { step: Step };
+
+const colorOf = ({ data }: StepNode): string => `var(--${toneOf(data.state ?? '')})`;
+
+/** It fills its parent, which needs a height. */
+export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }): ReactNode {
+  return (
+    <ReactFlow nodeTypes={NODE_TYPES} fitView fitViewOptions={FIT} minZoom={0.03} {...props}>
+      <Background />
+      <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
+      {props.nodes.length >= MAP_FROM_NODES && (
+        <MiniMap<StepNode> pannable zoomable nodeColor={colorOf} />
+      )}
+    </ReactFlow>
+  );
+}

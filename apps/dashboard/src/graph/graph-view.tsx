@@ -1,0 +1,70 @@
+import { Box } from '@mantine/core';
+import type { TaskGraph } from '@millrace/dsl';
+import { type ReactNode, useEffect, useMemo } from 'react';
+import { useNodesState } from '@xyflow/react';
+import { Canvas } from './canvas.js';
+import { draw, isControl, type StepNode, titleOf } from './drawing.js';
+
+export type Marks = Map<string, { state: string; detail?: string }>;
+
+interface GraphViewProps {
+  /** Keep it the same object: a new one is laid out again. */
+  graph: TaskGraph;
+  /** By the step's label. */
+  marks?: Marks;
+  selected?: string;
+  onSelect?(label: string): void;
+}
+
+/** A graph to look at, with its steps coloured by state. */
+export function GraphView({ graph, marks, selected, onSelect }: GraphViewProps): ReactNode {
+  const drawing = useMemo(() => draw(graph), [graph]);
+  const [nodes, setNodes, onNodesChange] = useNodesState<StepNode>(drawing.nodes);
+  useEffect(() => setNodes(drawing.nodes), [drawing, setNodes]);
+  useEffect(
+    () => setNodes((all) => all.map((node) => marked(node, marks, selected))),
+    [drawing, marks, selected, setNodes],
+  );
+
+  const choose = (node: StepNode | undefined): void => {
+    if (node && !isControl(node.data)) onSelect?.(titleOf(node.data));
+  };
+  const tallest = drawing.nodes.reduce((most, { position }) => Math.max(most, position.y), 0);
+  return (
+    <Box h={Math.min(tallest + 170, 520)}>
+      <Canvas
+        nodes={nodes}
+        edges={drawing.edges}
+        onNodesChange={onNodesChange}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        deleteKeyCode={null}
+        zoomOnScroll={false}
+        preventScrolling={false}
+        onNodeClick={(_, node) => choose(node)}
+        onKeyDown={({ key, target }) =>
+          key === 'Enter' &&
+          choose(nodes.find(({ id }) => id === (target as HTMLElement).dataset.id))
+        }
+      />
+    </Box>
+  );
+}
+
+/** An unchanged node stays the same object, so an update redraws only the steps that it concerns. */
+function marked(node: StepNode, marks: Marks | undefined, chosen: string | undefined): StepNode {
+  if (isControl(node.data)) return node;
+  const label = titleOf(node.data);
+  const { state, detail } = marks?.get(label) ?? {};
+  const selected = label === chosen;
+  if (state === node.data.state && detail === node.data.detail && selected === !!node.selected)
+    return node;
+  return {
+    ...node,
+    selected,
+    ariaLabel: state ? `${label}, ${state}` : label,
+    data: { ...node.data, state, detail },
+  };
+}

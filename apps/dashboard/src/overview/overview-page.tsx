@@ -1,0 +1,83 @@
+import { Grid, SegmentedControl, SimpleGrid, Skeleton, Stack } from '@mantine/core';
+import { lazy, type ReactNode, Suspense } from 'react';
+import { Loaded } from '../parts/notes.js';
+import { Page, Section } from '../parts/page.js';
+import { useUrlValue } from '../parts/url-state.js';
+import { client } from '../server/client.js';
+import { useData } from '../server/data.js';
+import { Capacity } from './capacity.js';
+import { Failures } from './failures.js';
+import { Figure } from './figure.js';
+import { Services } from './services.js';
+
+// The chart's library is large, and what failed should not wait for it.
+const RunsChart = lazy(() => import('./runs-chart.js'));
+
+const PERIODS = { '1': '1 hour', '24': '24 hours', '72': '3 days', '168': '7 days' };
+
+export default function OverviewPage(): ReactNode {
+  const [chosen = '', setHours] = useUrlValue('hours');
+  const period = Object.hasOwn(PERIODS, chosen) ? (chosen as keyof typeof PERIODS) : '24';
+  const hours = Number(period);
+  const overview = useData(['overview', hours], () => client.dashboard.overview(hours));
+  const { data } = overview;
+  const periods = Object.entries(PERIODS).map(([value, label]) => ({ value, label }));
+
+  return (
+    <Page
+      title="Overview"
+      actions={
+        <SegmentedControl
+          size="xs"
+          aria-label="Period"
+          data={periods}
+          value={period}
+          onChange={setHours}
+        />
+      }
+    >
+      <SimpleGrid cols={{ base: 2, md: 4 }}>
+        <Figure
+          label={`Failed in ${PERIODS[period]}`}
+          value={data?.failed}
+          tone="bad"
+          path="/executions?state=failed,lost"
+        />
+        <Figure
+          label="Running"
+          value={data?.running}
+          tone="busy"
+          path="/executions?state=starting,running"
+        />
+        <Figure
+          label="Queued"
+          value={data?.queued}
+          tone="doubtful"
+          path="/executions?state=queued"
+        />
+      </SimpleGrid>
+      <Section title="What failed">
+        <Loaded from={overview}>
+          {({ failedTasks }) => <Failures tasks={failedTasks} period={PERIODS[period]} />}
+        </Loaded>
+      </Section>
+      <Grid>
+        <Grid.Col span={{ base: 12, lg: 8 }}>
+          <Stack>
+            <Section title="Runs over time" padded>
+              <Suspense fallback={<Skeleton h={220} />}>
+                <RunsChart hours={hours} />
+              </Suspense>
+            </Section>
+          </Stack>
+        </Grid.Col>
+        <Grid.Col span={{ base: 12, lg: 4 }}>
+          <Stack>
+            <Capacity />
+            {data && <Services of={data} />}
+          </Stack>
+        </Grid.Col>
+      </Grid>
+    </Page>
+  );
+}

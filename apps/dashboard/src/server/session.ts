@@ -1,0 +1,12 @@
+import type { SecurityInfo } from '@millrace/client';
+import { createContext, use } from 'react';
+
+export type Role = 'VIEW' | 'CREATE' | 'MODIFY' | 'DEPLOY' | 'DESTROY' | 'SCHEDULE' | 'MANAGE';
+
+export const Session = createContext<SecurityInfo | undefined>(undefined);
+
+/** Only decides what is offered. The server checks each request itself. */
+export function useMay(role: Role): boolean {
+  const session = use(Session);
+  return !!session && (!session.authenticationEnabled || session.roles.includes(`ROLE_${role}`));
+}
