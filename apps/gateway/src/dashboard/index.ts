@@ -9,5 +9,4 @@ import { UpdatesController } from './updates.controller.js';
 export const dashboard: Subject = {
   controllers: [OverviewController, PagesController, SessionController, UpdatesController],
   providers: [Sessions, Tokens],
-  links: { dashboard: '/dashboard' },
 };
