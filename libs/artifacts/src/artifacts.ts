@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { MillraceError, type AppOption } from '@millrace/contracts';
+import { MillraceError, type AppOption, type BootVersion } from '@millrace/contracts';
 import type { MavenSettings } from '@millrace/settings';
 import { fileName, kindOf, parseAppUri, type AppUri, type ArtifactKind } from './app-uri.js';
 import { download } from './downloads/download.js';
@@ -9,7 +9,8 @@ import { Recent } from './downloads/recent.js';
 import { SharedWork } from './downloads/shared-work.js';
 import { fileStats } from './file-stats.js';
 import { MavenResolver } from './maven/maven-resolver.js';
-import { OptionCache } from './metadata/option-cache.js';
+import { ReadingCache } from './metadata/reading-cache.js';
+import type { Options } from './metadata/spring-metadata.js';
 
 export interface Artifact {
   path: string;
@@ -32,7 +33,8 @@ export class Artifacts {
   private readonly cache: FileCache;
   private readonly http: HttpClient;
   private readonly maven: MavenResolver;
-  private readonly optionCache: OptionCache;
+  private readonly optionCache: ReadingCache<Options>;
+  private readonly bootVersions: ReadingCache<BootVersion | null>;
   private readonly checked: Recent;
   private readonly paths = new Map<string, string>();
   private readonly lookups = new SharedWork<string>();
@@ -42,7 +44,12 @@ export class Artifacts {
     this.cache = new FileCache(cacheDirectory);
     this.http = new HttpClient({ ...maven, proxy: undefined });
     this.maven = new MavenResolver(maven, this.cache, cacheDirectory);
-    this.optionCache = new OptionCache(recheckAfter);
+    this.optionCache = new ReadingCache(recheckAfter, async (path) =>
+      (await import('./metadata/read-metadata.js')).readMetadata(path),
+    );
+    this.bootVersions = new ReadingCache(recheckAfter, async (path) =>
+      (await import('./metadata/read-boot-version.js')).readBootVersion(path),
+    );
     this.checked = new Recent(recheckAfter);
   }
 
@@ -71,12 +78,19 @@ export class Artifacts {
     const parsed = parseAppUri(source);
     if (!metadataUri && parsed.scheme !== 'builtin' && kindOf(fileName(parsed)) !== 'jar')
       return [];
-    const { all, visible } = await this.optionCache.get(source, async () =>
+    const options = await this.optionCache.get(source, async () =>
       parsed.scheme === 'builtin'
         ? join(this.builtInDirectory, `${parsed.name}.metadata.json`)
         : this.locate(source, parsed),
     );
-    return exhaustive ? all : visible;
+    return options?.[exhaustive ? 'all' : 'visible'] ?? [];
+  }
+
+  /** The Spring Boot version that a jar names. Null for other apps, and for a jar that cannot be had. */
+  async bootVersion(uri: string): Promise<BootVersion | null> {
+    const parsed = parseAppUri(uri);
+    if (kindOf(fileName(parsed)) !== 'jar') return null;
+    return (await this.bootVersions.get(uri, () => this.locate(uri, parsed))) ?? null;
   }
 
   /** Forgets what was downloaded and read from a URI. Tasks that run from it are not disturbed. */
@@ -86,6 +100,7 @@ export class Artifacts {
     if (parsed.scheme === 'maven') await this.maven.evict(parsed.coordinates);
     this.paths.delete(uri);
     this.optionCache.forget(uri);
+    this.bootVersions.forget(uri);
   }
 
   private async locate(uri: string, parsed: AppUri, signal?: AbortSignal): Promise<string> {

@@ -132,3 +132,17 @@ describe('a short name', () => {
     expect(() => expandShortName('url', { visible, all })).toThrow('report.url or db.url');
   });
 });
+
+it("reads a jar's Boot version, and again when the jar is replaced", async () => {
+  const { artifacts, write } = workspace();
+  const versionIn = async (manifest) => {
+    const content = await jar({
+      'META-INF/MANIFEST.MF': `Manifest-Version: 1.0\r\n${manifest}\r\n`,
+    });
+    return artifacts.bootVersion(`file://${write('app.jar', content)}`);
+  };
+  expect(await versionIn('Spring-Boot-Version: 3.5.16')).toBe('3');
+  expect(await versionIn('Spring-Boot-Version: 4.0.0-RC1')).toBe('4');
+  expect(await versionIn('Main-Class: App')).toBeNull();
+  expect(await artifacts.bootVersion(`file://${write('broken.jar', 'no zip')}`)).toBeNull();
+});
