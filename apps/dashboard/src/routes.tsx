@@ -13,6 +13,11 @@ const PAGES: Record<string, () => Promise<{ default: ComponentType }>> = {
   '/designer': () => import('./designer/designer-page.js'),
   '/apps': () => import('./apps/apps-page.js'),
   '/apps/:type/:name': () => import('./apps/app-page.js'),
+  '/schedules': () => import('./schedules/schedules-page.js'),
+  '/schedules/:name': () => import('./schedules/schedule-page.js'),
+  '/subscriptions': () => import('./events/subscriptions-page.js'),
+  '/events': () => import('./events/tail-page.js'),
+  '/dead-letters': () => import('./events/dead-letters-page.js'),
   '/audit': () => import('./audit/audit-page.js'),
 };
 

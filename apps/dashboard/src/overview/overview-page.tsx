@@ -1,5 +1,6 @@
 import { Grid, SegmentedControl, SimpleGrid, Skeleton, Stack } from '@mantine/core';
 import { lazy, type ReactNode, Suspense } from 'react';
+import { useDeadLetterGroups } from '../events/dead-letter-groups.js';
 import { Loaded } from '../parts/notes.js';
 import { Page, Section } from '../parts/page.js';
 import { useUrlValue } from '../parts/url-state.js';
@@ -8,6 +9,7 @@ import { useData } from '../server/data.js';
 import { Capacity } from './capacity.js';
 import { Failures } from './failures.js';
 import { Figure } from './figure.js';
+import { NextSchedules } from './next-schedules.js';
 import { Services } from './services.js';
 
 // The chart's library is large, and what failed should not wait for it.
@@ -21,6 +23,10 @@ export default function OverviewPage(): ReactNode {
   const hours = Number(period);
   const overview = useData(['overview', hours], () => client.dashboard.overview(hours));
   const { data } = overview;
+  const deadLetters = useDeadLetterGroups({ pushed: false }).data?.reduce(
+    (sum, { count }) => sum + count,
+    0,
+  );
   const periods = Object.entries(PERIODS).map(([value, label]) => ({ value, label }));
 
   return (
@@ -55,6 +61,7 @@ export default function OverviewPage(): ReactNode {
           tone="doubtful"
           path="/executions?state=queued"
         />
+        <Figure label="Dead letters" value={deadLetters} tone="bad" path="/dead-letters" />
       </SimpleGrid>
       <Section title="What failed">
         <Loaded from={overview}>
@@ -69,6 +76,7 @@ export default function OverviewPage(): ReactNode {
                 <RunsChart hours={hours} />
               </Suspense>
             </Section>
+            <NextSchedules />
           </Stack>
         </Grid.Col>
         <Grid.Col span={{ base: 12, lg: 4 }}>

@@ -117,7 +117,7 @@ export function Form({ submit, destructive, run, close, children }: FormProps): 
         <ErrorNote error={error} />
         <Group justify="flex-end" gap="xs">
           <Button variant="default" onClick={close}>
-            Cancel
+            {destructive ? 'Go back' : 'Cancel'}
           </Button>
           <Button type="submit" color={destructive ? 'red' : undefined} loading={isPending}>
             {submit}
@@ -130,15 +130,17 @@ export function Form({ submit, destructive, run, close, children }: FormProps): 
 
 /** A button that opens a form of uncontrolled, named inputs. */
 export function FormAction({
+  submit,
   run,
   destructive,
   children,
   ...dialog
-}: ButtonProps & Omit<FormProps, 'submit' | 'close'> & { title: string }): ReactNode {
+}: ButtonProps &
+  Omit<FormProps, 'submit' | 'close'> & { title: string; submit?: string }): ReactNode {
   return (
     <DialogAction {...dialog}>
       {(close) => (
-        <Form submit={dialog.label} {...{ run, destructive, close }}>
+        <Form submit={submit ?? dialog.label} {...{ run, destructive, close }}>
           {children}
         </Form>
       )}

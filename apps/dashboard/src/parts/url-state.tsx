@@ -27,7 +27,8 @@ export function TextFilter({
   name,
   label,
   suggestions,
-}: FilterProps & { suggestions?: string[] }): ReactNode {
+  placeholder,
+}: FilterProps & { placeholder?: string; suggestions?: string[] }): ReactNode {
   const [value = '', setValue] = useUrlValue(name);
   const [draft, setDraft] = useState<string>();
   const commit = useDebouncedCallback(setValue, 250);
@@ -38,6 +39,7 @@ export function TextFilter({
         type="search"
         label={label}
         w={240}
+        placeholder={placeholder}
         leftSection={<Search size={14} />}
         list={suggestions && `${name}-suggestions`}
         value={draft ?? value}
