@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeError, MillraceError } from '@millrace/contracts';
+import { describeError, type ErrorKind, MillraceError } from '@millrace/contracts';
 import {
   advanceOutbox,
   OUTBOX_SIGNAL,
@@ -14,6 +14,10 @@ import type { Resources } from './resources.js';
 
 const BATCH_SIZE = 1000;
 const STAND_BY_MS = 1000;
+const SWEEP_MS = 10_000;
+const REFUSALS: ErrorKind[] = ['too-large', 'invalid', 'forbidden', 'conflict'];
+
+type Waiting = OutboxMessage & { id: number };
 
 /**
  * Publishes the outbox in order, and removes a message only once the broker has confirmed it.
@@ -21,13 +25,15 @@ const STAND_BY_MS = 1000;
  */
 export class OutboxRelay {
   private readonly session: Session;
+  /** The destinations that the broker refuses, and when to try each again. */
+  private readonly heldBack = new Map<string, number>();
   private loop: Loop | undefined;
 
   constructor(private readonly resources: Pick<Resources, 'database' | 'broker' | 'log'>) {
     const { database, log } = resources;
     this.session = database.session(async (client, lost) => {
       while (!(await tryOwnOutbox(client))) await sleep(STAND_BY_MS, null, { signal: lost });
-      const loop = new Loop({ purpose: 'publish events', log, sweepMs: 10_000 }, () =>
+      const loop = new Loop({ purpose: 'publish events', log, sweepMs: SWEEP_MS }, () =>
         this.relay(client),
       );
       this.loop = loop;
@@ -47,30 +53,42 @@ export class OutboxRelay {
 
   // Reading through the session that holds the lock means that a relay which lost it reads nothing.
   private async relay(session: Queryable): Promise<void> {
-    let messages = await advanceOutbox(session, [], BATCH_SIZE);
-    while (messages.length > 0) {
-      await this.publish(messages);
-      messages = await advanceOutbox(
-        session,
-        messages.map(({ id }) => id),
-        BATCH_SIZE,
-      );
+    for (const [destination, until] of this.heldBack)
+      if (until <= performance.now()) this.heldBack.delete(destination);
+    for (let settled: Waiting[] = []; ;) {
+      const ids = settled.map(({ id }) => id);
+      const messages = await advanceOutbox(session, ids, BATCH_SIZE, [...this.heldBack.keys()]);
+      if (messages.length === 0) return;
+      settled = await this.publish(messages);
     }
   }
 
-  private async publish(messages: OutboxMessage[]): Promise<void> {
+  /** Returns the messages that can leave the outbox. One that is refused must not hold up all others. */
+  private async publish(messages: Waiting[]): Promise<Waiting[]> {
     try {
       await this.resources.broker.publish(messages);
+      return messages;
     } catch (error) {
-      const isRefusal =
-        error instanceof MillraceError && ['too-large', 'invalid'].includes(error.kind);
-      if (!isRefusal) throw error;
-      // A message that the broker will never take must not hold up all others for ever.
-      if (messages.length > 1) for (const message of messages) await this.publish([message]);
-      else
-        this.resources.log(
-          `Dropped a message for ${messages[0]?.destination}: ${describeError(error)}`,
-        );
+      if (!(error instanceof MillraceError) || !REFUSALS.includes(error.kind)) throw error;
+      const [only] = messages;
+      if (only && messages.length === 1) return this.giveUp(only, error) ? messages : [];
+      const settled: Waiting[] = [];
+      for (const message of messages)
+        if (!this.heldBack.has(message.destination))
+          settled.push(...(await this.publish([message])));
+      return settled;
     }
+  }
+
+  /** True if the broker will never take the message. A missing permission can still be granted. */
+  private giveUp({ destination }: Waiting, refusal: MillraceError): boolean {
+    const { log } = this.resources;
+    if (refusal.kind === 'too-large' || refusal.kind === 'invalid') {
+      log(`Dropped a message for ${destination}: ${describeError(refusal)}`);
+      return true;
+    }
+    log(`The messages for ${destination} have to wait: ${describeError(refusal)}`);
+    this.heldBack.set(destination, performance.now() + SWEEP_MS);
+    return false;
   }
 }

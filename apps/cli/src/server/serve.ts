@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MillraceError } from '@millrace/contracts';
+import { LAUNCHER_GROUP, MillraceError, TASK_LAUNCH_REQUESTS } from '@millrace/contracts';
 import type { Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
 import { isConnectionError } from '@millrace/store';
@@ -40,6 +40,8 @@ export async function serve(
     databaseUrl,
     gatewayUrl,
   });
+  // Requests then wait for the first launcher, whichever service starts first.
+  await resources.broker.declareGroup(TASK_LAUNCH_REQUESTS, LAUNCHER_GROUP);
   const stopping = stopRequested();
   const services = await runServices([service], resources, door);
   console.log(`The ${service} is ready at ${door.url}`);
