@@ -15,9 +15,13 @@ it('drops only what can never be sent, and keeps in order what the broker forbid
       published.push(...messages.map(({ body }) => body));
     },
   };
-  const startRelay = () => new OutboxRelay({ database, broker: broker as never, log: () => undefined });
+  const startRelay = () =>
+    new OutboxRelay({ database, broker: broker as never, log: () => undefined });
   const add = (destination, ...bodies) =>
-    addToOutbox(database.pool, bodies.map((body) => ({ destination, key: 'k', body })));
+    addToOutbox(
+      database.pool,
+      bodies.map((body) => ({ destination, key: 'k', body })),
+    );
 
   await add('closed', 'c1', 'c2');
   await add('open', 'o1', 'huge', 'o2');
