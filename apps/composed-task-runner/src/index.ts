@@ -1,4 +1,6 @@
+import { Planner } from '@millrace/launch';
 import { Module } from '@nestjs/common';
+import { Runner } from './runner.js';
 
-@Module({})
+@Module({ providers: [Planner, Runner] })
 export class ComposedTaskRunnerModule {}

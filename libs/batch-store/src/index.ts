@@ -1,5 +1,6 @@
 export * from './events.js';
 export * from './job-executions.js';
+export * from './job-history.js';
 export * from './model.js';
 export * from './own-task-execution.js';
 export * from './parameters.js';

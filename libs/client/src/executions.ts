@@ -5,6 +5,7 @@ import {
   type LaunchReceipt,
   type LaunchRequest,
   type Page,
+  type RunProgressResource,
   type ThinExecutionResource,
 } from '@millrace/contracts';
 import { type Connection, type PageOptions, path, type WaitOptions } from './connection.js';
@@ -34,6 +35,11 @@ export interface LogOptions extends WaitOptions {
   follow?: boolean;
   /** Without it, all attempts in turn. */
   attempt?: number;
+}
+
+export interface RestartOptions extends Pick<LaunchRequest, 'whenFull'> {
+  /** In a composed task: also run this step again, and all that follows it. */
+  from?: string;
 }
 
 export class ExecutionsApi {
@@ -109,6 +115,18 @@ export class ExecutionsApi {
     options: Omit<LaunchRequest, 'name' | 'args' | 'deploymentProps'> = {},
   ): Promise<LaunchReceipt> {
     return this.connection.json('POST', path`/tasks/executions/${id}/relaunch`, { body: options });
+  }
+
+  /** Goes on with a composed task or a batch job, and runs only what did not complete. */
+  restart(id: number, options: RestartOptions = {}): Promise<LaunchReceipt> {
+    return this.connection.json('POST', path`/tasks/executions/${id}/restart`, { body: options });
+  }
+
+  /** Where each step of a composed task's execution stands. With `onOutage`, it outlasts outages. */
+  steps(id: number, options: WaitOptions = {}): Promise<RunProgressResource> {
+    const read = (): Promise<RunProgressResource> =>
+      this.connection.json('GET', path`/tasks/executions/${id}/steps`, { signal: options.signal });
+    return options.onOutage ? this.connection.throughOutages(read, options) : read();
   }
 
   /** Frees working directories. `removeData` also removes the executions, their logs and their jobs. */

@@ -19,6 +19,7 @@ export { toGraph } from './graph/to-graph.js';
 export { type CompiledFlow, compileFlow } from './flow/compile-flow.js';
 export { type StepEnd, stepExitStatus } from './flow/exit-status.js';
 export {
+  failuresSoFar,
   type FlowFailure,
   type FlowResult,
   type Outcomes,

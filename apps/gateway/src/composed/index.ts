@@ -1,5 +1,8 @@
-import type { Subject } from '../subject.js';
+import { plainLinks, type Subject } from '../subject.js';
+import { RunsController } from './runs.controller.js';
+import { ToolsController } from './tools.controller.js';
 
 export const composed: Subject = {
-  controllers: [],
+  controllers: [RunsController, ToolsController],
+  links: plainLinks('tools/parseTaskTextToGraph', 'tools/convertTaskGraphToText'),
 };

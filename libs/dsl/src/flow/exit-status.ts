@@ -4,6 +4,8 @@ export interface StepEnd {
   exitCode: number | null;
   exitMessage?: string | null;
   ignoreExitMessage?: boolean;
+  /** Nobody knows whether it succeeded, so no transition fits and its flow fails. */
+  unknown?: boolean;
 }
 
 const SOUNDS_LIKE_SUCCESS = /^(?:COMPLETED|NOOP|STOPPED)/;

@@ -71,6 +71,11 @@ export function route(
   return { start: [], abandoned, result };
 }
 
+/** The failures that these outcomes already hold, however the remaining steps end. */
+export function failuresSoFar(flow: CompiledFlow, outcomes: Outcomes): FlowFailure[] {
+  return new Survey(flow, outcomes).follow().deadEnds.map((deadEnd) => explain(deadEnd, outcomes));
+}
+
 interface DeadEnd {
   node: FlowNode;
   /** The last step on the way here that took a transition. */
@@ -160,6 +165,7 @@ class Survey {
   }
 
   private judgeEnded(step: FlowNode, end: StepEnd): number {
+    if (end.unknown) return this.failAt(step);
     const status = stepExitStatus(end);
     const exit = step.conditions?.choose(end.exitCode, status);
     if (!exit) {
@@ -207,6 +213,7 @@ function explain({ node, turnedAt }: DeadEnd, outcomes: Outcomes): FlowFailure {
   const { label } = node.kind === 'fail' ? (turnedAt ?? node) : node;
   const end = outcomes.get(label);
   if (end === undefined || end === 'running') return { label, reason: 'The run reached $FAIL.' };
+  if (end.unknown) return { label, reason: `The outcome of step "${label}" is unknown.` };
   const code = end.exitCode === null ? 'no exit code' : `exit code ${end.exitCode}`;
   const ended = `Step "${label}" ended with ${code} and exit status ${quoted(stepExitStatus(end))}`;
   if (node.kind === 'fail') return { label, reason: `${ended}, which led to $FAIL.` };

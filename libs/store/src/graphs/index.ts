@@ -1,1 +1,3 @@
-export {};
+export * from './graph-run.js';
+export * from './read-graphs.js';
+export * from './write-graphs.js';
