@@ -15,6 +15,7 @@ export function invalidExpression(
   return invalidSchedule(
     `The cron expression "${expression.slice(0, 100)}" cannot be used: ${reason}.`,
     remedy,
+    'INVALID_CRON_EXPRESSION',
   );
 }
 

@@ -1,7 +1,7 @@
 import { MillraceError } from '@millrace/contracts';
 
-export function invalidSchedule(message: string, remedy?: string): MillraceError {
-  return new MillraceError('INVALID_SCHEDULE', { kind: 'invalid', message, remedy });
+export function invalidSchedule(message: string, remedy: string, code = 'INVALID_SCHEDULE'): MillraceError {
+  return new MillraceError(code, { kind: 'invalid', message, remedy });
 }
 
 export function noSuchSchedule(name: string): MillraceError {

@@ -40,5 +40,27 @@ CREATE INDEX ON millrace.firing (schedule_id, (cause = 'backfill'), number) WHER
 CREATE INDEX ON millrace.firing (schedule_id) WHERE open AND state = 'launched';
 CREATE INDEX ON millrace.firing (schedule_id) WHERE state = 'waiting';
 CREATE INDEX ON millrace.firing (overdue_at) WHERE overdue_at IS NOT NULL;
+
+-- All that retention leaves of a job instance that must not run again.
+CREATE TABLE millrace.retired_job_instance (
+  generation text NOT NULL,
+  job_name text NOT NULL,
+  job_key varchar(32) NOT NULL,
+  PRIMARY KEY (generation, job_name, job_key)
+);
+
+-- A trigger, because jars create their instances themselves. It runs after the insert, which has
+-- then waited for a removal of the same instance that was still to commit.
+CREATE FUNCTION millrace.refuse_retired_job_instance() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF EXISTS (SELECT FROM millrace.retired_job_instance
+             WHERE (generation, job_name, job_key) = (NEW.generation, NEW.job_name, NEW.job_key)) THEN
+    RAISE 'Job "%" with these parameters is already complete, and retention has removed its history. To start a new instance, change an identifying parameter or add one, such as a higher run.id.', NEW.job_name;
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE TRIGGER refuse_retired AFTER INSERT ON millrace.job_instance
+  FOR EACH ROW EXECUTE FUNCTION millrace.refuse_retired_job_instance();
 `,
 );

@@ -1,3 +1,4 @@
+export * from '../retention/index.js';
 export * from './firings.js';
 export * from './history.js';
 export * from './schedules.js';

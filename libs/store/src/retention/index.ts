@@ -1,0 +1,2 @@
+export * from './expired.js';
+export * from './remove.js';
