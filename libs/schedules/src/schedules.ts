@@ -52,7 +52,7 @@ export class Schedules {
   ): Promise<string[]> {
     const settings = changedSettings({ expression: '', ...SCHEDULE_DEFAULTS }, given);
     const draft = { name, taskName, settings };
-    const warnings = await this.check(draft, caller);
+    const warnings = await this.checkNow(draft, caller);
     await changeSchedules(this.database, async (tx, now) => {
       if (await findSchedule(tx, name)) throw duplicate(name);
       await saveSchedule(tx, { ...draft, nextAt: paused ? null : await firstAfter(draft, now) });
@@ -71,7 +71,7 @@ export class Schedules {
       taskName: taskDefinitionName ?? taskName,
       settings: changedSettings(settings, change),
     });
-    const warnings = await this.check(changed(await getSchedule(this.database.pool, name)), caller);
+    const warnings = await this.checkNow(changed(await getSchedule(this.database.pool, name)), caller);
     await changeSchedules(this.database, async (tx, now) => {
       const current = await getSchedule(tx, name);
       const draft = changed(current);
@@ -162,9 +162,8 @@ export class Schedules {
   }
 
   /** Plans a launch, so that a mistake is found now and not by tonight's firing. */
-  async check(draft: Draft, caller: Caller, planned?: LaunchableDefinition): Promise<string[]> {
+  async check(draft: Draft, definition: LaunchableDefinition | undefined, caller: Caller): Promise<string[]> {
     await checkSchedule(draft.name, draft.settings);
-    const definition = planned ?? (await findDefinitions(this.database.pool, [draft.taskName]))[0];
     if (!definition) throw noSuchDefinition(draft.taskName);
     if (definition.parentName !== null)
       throw invalidSchedule(
@@ -178,6 +177,11 @@ export class Schedules {
       );
     const order = await launchOrder(draft, new Date(), caller);
     return (await this.planner.plan(order, definition)).warnings;
+  }
+
+  private async checkNow(draft: Draft, caller: Caller): Promise<string[]> {
+    const [definition] = await findDefinitions(this.database.pool, [draft.taskName]);
+    return this.check(draft, definition, caller);
   }
 }
 

@@ -1,5 +1,19 @@
-import type { Subject } from '../subject.js';
+import { plainLinks, type Subject } from '../subject.js';
+import type { Kind } from './kind.js';
+import { AppKind } from './kinds/apps.js';
+import { ScheduleKind } from './kinds/schedules.js';
+import { TaskKind } from './kinds/tasks.js';
+import { ManifestsController } from './manifests.controller.js';
+import { KINDS, Manifests } from './manifests.js';
+
+const kinds = [AppKind, TaskKind, ScheduleKind];
 
 export const manifests: Subject = {
-  controllers: [],
+  controllers: [ManifestsController],
+  providers: [
+    ...kinds,
+    { provide: KINDS, inject: kinds, useFactory: (...all: Kind[]) => all },
+    Manifests,
+  ],
+  links: plainLinks('manifest'),
 };
