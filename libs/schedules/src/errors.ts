@@ -1,6 +1,10 @@
 import { MillraceError } from '@millrace/contracts';
 
-export function invalidSchedule(message: string, remedy: string, code = 'INVALID_SCHEDULE'): MillraceError {
+export function invalidSchedule(
+  message: string,
+  remedy: string,
+  code = 'INVALID_SCHEDULE',
+): MillraceError {
   return new MillraceError(code, { kind: 'invalid', message, remedy });
 }
 

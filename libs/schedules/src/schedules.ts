@@ -71,7 +71,10 @@ export class Schedules {
       taskName: taskDefinitionName ?? taskName,
       settings: changedSettings(settings, change),
     });
-    const warnings = await this.checkNow(changed(await getSchedule(this.database.pool, name)), caller);
+    const warnings = await this.checkNow(
+      changed(await getSchedule(this.database.pool, name)),
+      caller,
+    );
     await changeSchedules(this.database, async (tx, now) => {
       const current = await getSchedule(tx, name);
       const draft = changed(current);
@@ -162,7 +165,11 @@ export class Schedules {
   }
 
   /** Plans a launch, so that a mistake is found now and not by tonight's firing. */
-  async check(draft: Draft, definition: LaunchableDefinition | undefined, caller: Caller): Promise<string[]> {
+  async check(
+    draft: Draft,
+    definition: LaunchableDefinition | undefined,
+    caller: Caller,
+  ): Promise<string[]> {
     await checkSchedule(draft.name, draft.settings);
     if (!definition) throw noSuchDefinition(draft.taskName);
     if (definition.parentName !== null)

@@ -15,7 +15,7 @@ export class TimeZone {
       throw invalidSchedule(
         `There is no time zone "${name}".`,
         'Use a name from the IANA database, such as Europe/Berlin or UTC.',
-'INVALID_TIME_ZONE',
+        'INVALID_TIME_ZONE',
       );
     }
     return new TimeZone(name);

@@ -1,7 +1,17 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, MillraceError } from '@millrace/contracts';
-import { type Alias, type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
+import {
+  type Alias,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from 'yaml';
 
 const LARGEST_FILE = 8 * 2 ** 20;
 const MOST_ALIASES = 10_000;
@@ -17,11 +27,17 @@ export interface SourceDocument {
   locate(path: Path): string;
 }
 
-export function invalidDefinitions(problems: string[], outcome = 'Nothing was changed.'): MillraceError {
+export function invalidDefinitions(
+  problems: string[],
+  outcome = 'Nothing was changed.',
+): MillraceError {
   const more = problems.length - PROBLEMS_SHOWN;
   return new MillraceError('INVALID_DEFINITIONS', {
     kind: 'invalid',
-    message: [...problems.slice(0, PROBLEMS_SHOWN), ...(more > 0 ? [`And ${more} more.`] : [])].join('\n'),
+    message: [
+      ...problems.slice(0, PROBLEMS_SHOWN),
+      ...(more > 0 ? [`And ${more} more.`] : []),
+    ].join('\n'),
     remedy: outcome,
   });
 }

@@ -1,6 +1,11 @@
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Manifest, MANIFEST_KINDS, type ManifestKind, type ManifestNote } from '@millrace/contracts';
+import {
+  type Manifest,
+  MANIFEST_KINDS,
+  type ManifestKind,
+  type ManifestNote,
+} from '@millrace/contracts';
 import { readPropertiesFile } from '@millrace/settings';
 import { filesIn, invalidDefinitions, isRecord, type Path, readDocuments } from './documents.js';
 import { fillValues, valuesOf } from './values.js';
@@ -21,7 +26,12 @@ export interface LocatedManifest {
 }
 
 /** Joins all the files into one manifest, with its values filled in. */
-export function readManifest({ file: paths, env, values: valueFiles = [], set = [] }: Sources): LocatedManifest {
+export function readManifest({
+  file: paths,
+  env,
+  values: valueFiles = [],
+  set = [],
+}: Sources): LocatedManifest {
   const problems: string[] = [];
   const files = new Map(paths.flatMap(filesIn).map((file) => [resolve(file), file]));
   for (const file of valueFiles) files.delete(resolve(file));
@@ -56,7 +66,9 @@ export function readManifest({ file: paths, env, values: valueFiles = [], set = 
     }
   }
   if (problems.length === 0 && Object.keys(manifest).length === 0)
-    problems.push(`${paths.join(', ')}: No .yaml or .yml file there lists any of ${MANIFEST_KINDS.join(', ')}.`);
+    problems.push(
+      `${paths.join(', ')}: No .yaml or .yml file there lists any of ${MANIFEST_KINDS.join(', ')}.`,
+    );
   if (problems.length > 0) throw invalidDefinitions(problems);
 
   return {
@@ -74,7 +86,10 @@ function asSent(kind: ManifestKind, item: Record<string, unknown>, file: string)
   return Object.fromEntries(
     fields.map(([key, value]) => {
       const isPath =
-        kind === 'apps' && /uri$/i.test(key) && typeof value === 'string' && !/^[a-z][\w+.-]+:/i.test(value);
+        kind === 'apps' &&
+        /uri$/i.test(key) &&
+        typeof value === 'string' &&
+        !/^[a-z][\w+.-]+:/i.test(value);
       return [key, isPath ? pathToFileURL(resolve(dirname(file), value)).href : value];
     }),
   );

@@ -9,16 +9,16 @@ const DONE = { create: 'Created', update: 'Updated', delete: 'Deleted' };
 const toYaml = (content: unknown): string =>
   stringify(content, { lineWidth: 0, aliasDuplicateObjects: false, compat: 'yaml-1.1' });
 
-/** A kind that is empty is left out, or a later `--prune` would take it as an order to delete. */
 export function manifestYaml(manifest: Manifest): string {
-  const kinds = Object.entries(manifest).filter(([, items]) => items.length > 0);
-  return toYaml(escapeValues(kinds.length > 0 ? Object.fromEntries(kinds) : { tasks: [] }));
+  return toYaml(escapeValues(manifest));
 }
 
 export function describeReport({ changes, unchanged }: ApplyReport, dryRun: boolean): string {
   const lines = changes.map((change) => {
     const subject = `${change.kind.slice(0, -1)} ${change.name}`;
-    return dryRun ? `Would ${change.action} ${subject}\n${diff(change)}` : `${DONE[change.action]} ${subject}`;
+    return dryRun
+      ? `Would ${change.action} ${subject}\n${diff(change)}`
+      : `${DONE[change.action]} ${subject}`;
   });
   const counts = Object.entries(DONE).map(([action, done]) => {
     const count = changes.filter((change) => change.action === action).length;
@@ -31,6 +31,8 @@ function diff({ before, after }: ManifestChange): string {
   const parts = diffLines(before ? toYaml(before) : '', after ? toYaml(after) : '');
   if (!parts.some(({ added, removed }) => added || removed)) return '  (a hidden value changes)\n';
   return parts
-    .map(({ added, removed, value }) => value.replace(/^(?=.)/gm, added ? '+ ' : removed ? '- ' : '  '))
+    .map(({ added, removed, value }) =>
+      value.replace(/^(?=.)/gm, added ? '+ ' : removed ? '- ' : '  '),
+    )
     .join('');
 }

@@ -18,7 +18,8 @@ export function valuesOf(
       if (!isRecord(section)) problems.push(`${locate(path)}: Expected "name: value" lines.`);
       for (const [name, value] of Object.entries(isRecord(section) ? section : {})) {
         const where = locate([...path, name]);
-        if (typeof value !== 'string') problems.push(`${where}: "${name}" needs one value, such as text.`);
+        if (typeof value !== 'string')
+          problems.push(`${where}: "${name}" needs one value, such as text.`);
         else if ((values.get(name) ?? value) !== value)
           problems.push(`${where}: The value "${name}" is given twice, differently.`);
         else values.set(name, value);
@@ -28,9 +29,13 @@ export function valuesOf(
   };
   if (environment === undefined) return collect(['values']);
 
-  const known = new Set(documents.flatMap(({ content }) => Object.keys(content.environments ?? {})));
+  const known = new Set(
+    documents.flatMap(({ content }) => Object.keys(content.environments ?? {})),
+  );
   if (!known.has(environment))
-    problems.push(`There is no environment "${environment}". The files have: ${[...known].join(', ') || 'none'}.`);
+    problems.push(
+      `There is no environment "${environment}". The files have: ${[...known].join(', ') || 'none'}.`,
+    );
   return new Map([...collect(['values']), ...collect(['environments', environment])]);
 }
 

@@ -8,10 +8,16 @@ export function addApplyCommands(millrace: Command): void {
   onRun<Sources & ApplyOptions>(
     millrace
       .command('apply')
-      .description('make the server match YAML files of apps, tasks, schedules, subscriptions and streams')
+      .description(
+        'make the server match YAML files of apps, tasks, schedules, subscriptions and streams',
+      )
       .requiredOption('-f, --file <path>', 'a file or a folder; may be repeated', repeated)
       .option('--env <name>', 'use the values of this one of the files\' "environments"')
-      .option('--values <file>', 'more values, from a YAML or .properties file; may be repeated', repeated)
+      .option(
+        '--values <file>',
+        'more values, from a YAML or .properties file; may be repeated',
+        repeated,
+      )
       .option('--set <name=value>', 'one more value; may be repeated', assignments)
       .option('--dry-run', 'show a diff, and change nothing')
       .option('--prune', 'also delete what the files leave out, of the kinds that they list'),
@@ -26,15 +32,21 @@ export function addApplyCommands(millrace: Command): void {
       const problems = report.problems.map((note) => printable(describe(note)));
       if (problems.length > 0 && report.changes.length === 0) throw invalidDefinitions(problems);
 
-      if (!json) for (const note of report.warnings) console.error(`Warning: ${printable(describe(note))}`);
+      if (!json)
+        for (const note of report.warnings) console.error(`Warning: ${printable(describe(note))}`);
       show(report, () => printable(describeReport(report, dryRun)));
       if (problems.length > 0)
-        throw invalidDefinitions(problems, 'The changes above were made. Apply again to make the rest.');
+        throw invalidDefinitions(
+          problems,
+          'The changes above were made. Apply again to make the rest.',
+        );
     },
   );
 
   onRun(
-    millrace.command('export').description('print all definitions, without secrets, in the form that apply reads'),
+    millrace
+      .command('export')
+      .description('print all definitions, without secrets, in the form that apply reads'),
     async (_, { client, show }) => {
       const manifest = await client.manifests.export();
       const text = (await import('../apply/report.js')).manifestYaml(manifest);

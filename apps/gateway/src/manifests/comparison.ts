@@ -29,7 +29,10 @@ export class Problems {
   private readonly failed = new Set<object>();
 
   /** Resolves to whether the work succeeded. It is not tried on what has already failed. */
-  async attempt(about: Pick<Entry, 'kind' | 'index' | 'id'>, work: () => unknown): Promise<boolean> {
+  async attempt(
+    about: Pick<Entry, 'kind' | 'index' | 'id'>,
+    work: () => unknown,
+  ): Promise<boolean> {
     if (this.failed.has(about)) return false;
     try {
       await work();

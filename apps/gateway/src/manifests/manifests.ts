@@ -130,7 +130,10 @@ function refusal(problems: ManifestNote[]): ApplyReport {
 function notesOf(issue: z.core.$ZodIssue): ManifestNote[] {
   const path = issue.path as ManifestNote['path'];
   if (issue.code === 'unrecognized_keys')
-    return issue.keys.map((key) => ({ path: [...path, key], message: `"${key}" is not a field here.` }));
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      message: `"${key}" is not a field here.`,
+    }));
   const field = path.findLast((part) => typeof part === 'string') ?? 'manifest';
   return [{ path, message: `"${field}": ${issue.message.replace(/^Invalid \w+: /, '')}.` }];
 }

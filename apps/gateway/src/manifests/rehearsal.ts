@@ -4,7 +4,11 @@ import type { Future } from './kind.js';
 import { appId } from './kinds/apps.js';
 
 /** Makes the catalog's changes by the code that will make them for real, looks, and undoes them. */
-export async function rehearse(database: Database, entries: Entry[], problems: Problems): Promise<Future> {
+export async function rehearse(
+  database: Database,
+  entries: Entry[],
+  problems: Problems,
+): Promise<Future> {
   const ofKind = (name: string): Entry[] => entries.filter(({ kind }) => kind.name === name);
   const leaving = (name: string): Set<string> =>
     new Set(ofKind(name).flatMap(({ action, id }) => (action === 'delete' ? [id] : [])));

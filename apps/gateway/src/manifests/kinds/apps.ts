@@ -67,7 +67,8 @@ export class AppKind implements Kind<App> {
         `${versions.length} versions of ${app.name} are listed, and ${defaults.length} of them are marked as the default.`,
         'Give exactly one "default: true".',
       );
-    const isDefault = defaults.length > 0 ? app.default ?? versions.length === 1 : stored?.default;
+    const isDefault =
+      defaults.length > 0 ? (app.default ?? versions.length === 1) : stored?.default;
     return { ...app, version: versionIn(app), default: isDefault ?? false };
   }
 

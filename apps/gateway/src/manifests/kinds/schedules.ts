@@ -69,7 +69,8 @@ export class ScheduleKind implements Kind<Schedule> {
   async save(schedule: Schedule, stored: Schedule | undefined, who: Principal): Promise<void> {
     const { name, task, paused = false, ...settings } = schedule;
     const content = { taskDefinitionName: task, ...settings };
-    if (!stored) return void (await this.schedules.create({ ...content, scheduleName: name, paused }, who));
+    if (!stored)
+      return void (await this.schedules.create({ ...content, scheduleName: name, paused }, who));
     // In this order it never fires with the old settings after a resume, nor the new before a pause.
     if (paused) await this.schedules.setPaused(name, true, who);
     if (!isDeepStrictEqual({ ...stored, paused }, schedule))

@@ -1,4 +1,4 @@
-import { parseTask, printTask } from '@millrace/dsl';
+import { childDefinitions, parseTask, printTask } from '@millrace/dsl';
 import { defineTask, noSuchApp } from '@millrace/launch';
 import { RegistryClient } from '@millrace/service';
 import { Database, listDefinitions, type Queryable } from '@millrace/store';
@@ -52,11 +52,11 @@ export class TaskKind implements Kind<Task> {
   }
 
   /** Its apps may be about to be pruned. */
-  async check({ name }: Task, { tasks }: Future): Promise<string[]> {
-    for (const { appName, appVersions, ...task } of tasks.values()) {
-      if (appName === null || (task.name !== name && task.parentName !== name)) continue;
-      if (!appVersions.some(({ defaultVersion }) => defaultVersion))
-        throw noSuchApp({ type: 'task', name: appName });
+  async check({ name, definition }: Task, { tasks }: Future): Promise<string[]> {
+    for (const each of [{ name }, ...childDefinitions(name, parseTask(name, definition))]) {
+      const task = tasks.get(each.name);
+      if (task?.appName && !task.appVersions.some(({ defaultVersion }) => defaultVersion))
+        throw noSuchApp({ type: 'task', name: task.appName });
     }
     return [];
   }
