@@ -2,6 +2,7 @@
 import type { MillraceError } from '@millrace/contracts';
 import { invalidSchedule } from './errors.js';
 
+const MACROS = ['@hourly', '@daily', '@midnight', '@weekly', '@monthly', '@yearly', '@annually'];
 const WEEKDAYS = ['SUN', 'MON', 'TUE', 'WED', 'THU', 'FRI', 'SAT', 'SUN'];
 const WEEKDAY_NUMBER = /(?<![#/\d])\d+/g;
 const FIELDS_HELP =
@@ -22,10 +23,14 @@ export function invalidExpression(
 /** The expression as six fields in which Sunday is 0, or as a macro such as `@daily`. */
 export function withoutDialect(expression: string): string {
   const text = expression.trim();
-  if (/^@\w+$/.test(text)) return text.toLowerCase();
   const refuse = (reason: string, remedy?: string): never => {
     throw invalidExpression(text, reason, remedy);
   };
+
+  if (text.startsWith('@')) {
+    if (MACROS.includes(text.toLowerCase())) return text.toLowerCase();
+    refuse('it is not a macro', `Use one of ${MACROS.join(', ')}.`);
+  }
 
   const given = text.toUpperCase().split(/\s+/).filter(Boolean);
   if (given.length < 5 || given.length > 7) refuse(`it has ${given.length} fields`);

@@ -53,14 +53,24 @@ export class Timetable {
   private step(time: number, direction: 1 | -1): Date {
     const found = this.steps.get(time * direction);
     if (found) return found;
-    // Near a clock change the nearest occurrence may lie on either side of it.
-    const nearest = this.zone
-      .offsetsAround(time)
-      .flatMap((offset) => this.search(time, offset, direction))
-      .reduce((a, b) => ((a - b) * direction < 0 ? a : b));
+    let nearest = this.nearest(time, direction);
+    // A jump of half an hour moves the times that it skips in among those that follow it.
+    while (this.zone.offsetsAround(nearest).length > 1) {
+      const between = this.nearest(nearest, direction === 1 ? -1 : 1);
+      if ((between - time) * direction <= 0) break;
+      nearest = between;
+    }
     if (this.steps.size >= STEPS_KEPT) this.steps.clear();
     this.steps.set(time * direction, new Date(nearest));
     return new Date(nearest);
+  }
+
+  /** Near a clock change the nearest occurrence may lie on either side of it. */
+  private nearest(time: number, direction: 1 | -1): number {
+    return this.zone
+      .offsetsAround(time)
+      .flatMap((offset) => this.search(time, offset, direction))
+      .reduce((a, b) => ((a - b) * direction < 0 ? a : b));
   }
 
   private search(time: number, offset: number, direction: 1 | -1): number[] {

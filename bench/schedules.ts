@@ -1,0 +1,75 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { eventually, TestServer } from '@millrace/testing';
+import { type Bench, inParallel, TRUE } from './bench.js';
+
+const SCHEDULES = 10_000;
+const DUE_TOGETHER = 1000;
+const IDLE_MS = 5000;
+const PERIOD_S = 10;
+
+export default async function schedules(bench: Bench): Promise<void> {
+  const server = await TestServer.start({ privateDatabase: true });
+  try {
+    const { apps, tasks, schedules } = server.client;
+    await apps.register({ type: 'task', name: 'nothing', uri: pathToFileURL(TRUE).href });
+    await tasks.create({ name: 'nothing', definition: 'nothing' });
+    let made = 0;
+    await inParallel(SCHEDULES, 8, () => {
+      const isBusy = made < DUE_TOGETHER;
+      return schedules.create({
+        scheduleName: `s${made++}`,
+        taskDefinitionName: 'nothing',
+        expression: isBusy ? `*/${PERIOD_S} * * * * *` : `${made % 60} ${made % 24} 29 2 *`,
+        timeZone: 'Europe/Berlin',
+        overlap: 'allow',
+        paused: isBusy,
+      });
+    });
+
+    const before = cpuMs(server);
+    await sleep(IDLE_MS);
+    const values = [(100 * (cpuMs(server) - before)) / IDLE_MS];
+    bench.report({ work: "Idle server's CPU with 10,000 schedules", unit: '%', values });
+
+    const delays: number[] = [];
+    while (delays.length < bench.rounds) delays.push(await queueingDelayMs(server));
+    bench.report({
+      work: '1,000 due in one second, until the last is queued',
+      unit: 'ms',
+      values: delays,
+    });
+  } finally {
+    await server.stop();
+  }
+}
+
+/** From their logical time until a client sees all their executions. The launcher works meanwhile. */
+async function queueingDelayMs({ client }: TestServer): Promise<number> {
+  const count = async (): Promise<number> => (await client.executions.list({ size: 1 })).total;
+  const expected = (await count()) + DUE_TOGETHER;
+  const untilDue = (): number => PERIOD_S * 1000 - (Date.now() % (PERIOD_S * 1000));
+  if (untilDue() < 1000) await sleep(untilDue() + 10);
+  await client.schedules.resumeAll();
+  const due = Date.now() + untilDue();
+  await sleep(due - Date.now());
+  const reaching = (check: () => Promise<boolean>): Promise<void> =>
+    eventually(async () => {
+      if (!(await check())) throw new Error('The schedules did not all fire and end.');
+    });
+  await reaching(async () => (await count()) >= expected);
+  const delay = Date.now() - due;
+  await client.schedules.pauseAll();
+  await reaching(async () => (await client.tasks.load())[0]?.queuedExecutionCount === 0);
+  return delay;
+}
+
+/** Linux's `ps` counts whole seconds only, so there it is read from the scheduler's statistics. */
+function cpuMs({ process: { child } }: TestServer): number {
+  const statistics = `/proc/${child.pid}/schedstat`;
+  if (existsSync(statistics)) return parseInt(readFileSync(statistics, 'utf8')) / 1e6;
+  const time = execFileSync('ps', ['-o', 'time=', '-p', String(child.pid)], { encoding: 'utf8' });
+  return time.split(':').reduce((sum, part) => sum * 60 + Number(part), 0) * 1000;
+}
