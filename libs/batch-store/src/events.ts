@@ -71,9 +71,25 @@ export async function requirePublishable(
   }
 }
 
+const announce = statement(`
+  INSERT INTO public.native_batch_job_announcement VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`);
+
+/** Has the store send the closing events of a job and its steps, should it have to end them. */
+export async function arrangeClosingEvents(
+  db: Queryable,
+  job: JobExecution,
+  { 'job-execution': ofJob, 'step-execution': ofSteps }: BatchDestinations,
+): Promise<void> {
+  if (ofJob ?? ofSteps)
+    await announce(db, job.id, ofJob, ofSteps, asJson(jobEventPayload(job, [])));
+}
+
+/** A broker refuses a message that is too large, as one with every partition of a job could be. */
+const MOST_STEPS_IN_AN_EVENT = 100;
+
 /** The body of a message on `job-execution-events`. */
 export function jobEventPayload(job: JobExecution, steps: StepExecution[]): object {
-  const stepExecutions = steps.map(stepEventPayload);
+  const stepExecutions = steps.slice(0, MOST_STEPS_IN_AN_EVENT).map(stepEventPayload);
   return {
     ...commonPayload(job),
     version: job.version,

@@ -176,17 +176,44 @@ const confirm = statement<{ status: BatchStatus }>(
  * A running native job's status. If the job was only taken for dead, it is running again after this
  * call. If it was abandoned, removed or restarted meanwhile, the call and its transaction fail.
  */
-export async function confirmJobAlive(db: Queryable, id: number): Promise<BatchStatus> {
+export function confirmJobAlive(db: Queryable, id: number): Promise<BatchStatus> {
+  const fate = `Job execution ${id} was abandoned, removed or restarted elsewhere`;
+  return statusUnless(fate, confirm(db, id));
+}
+
+const confirmPartition = statement<{ status: BatchStatus }>(
+  'SELECT public.native_batch_confirm_partition($1) AS status',
+);
+
+/** Fails, along with its transaction, once a worker's step execution has been ended for it. */
+export function confirmPartitionAlive(db: Queryable, id: number): Promise<BatchStatus> {
+  const fate = `Step execution ${id} was given up, by its manager or with it`;
+  return statusUnless(fate, confirmPartition(db, id));
+}
+
+async function statusUnless(
+  fate: string,
+  confirming: Promise<{ status: BatchStatus }[]>,
+): Promise<BatchStatus> {
   try {
-    const [row] = await confirm(db, id);
+    const [row] = await confirming;
     return (row as { status: BatchStatus }).status;
   } catch (error) {
     if (errorCode(error) !== 'MR001') throw error;
     throw new MillraceError('JOB_EXECUTION_SUPERSEDED', {
       kind: 'conflict',
-      message: `Job execution ${id} was abandoned, removed or restarted elsewhere, so this process gives up.`,
+      message: `${fate}, so this process gives up.`,
     });
   }
+}
+
+const hold = statement(`
+  SELECT FROM public.native_batch_job_execution
+  WHERE job_execution_id = $1 AND status IN ${RUNNING} FOR SHARE`);
+
+/** Whether a job is running. If so, it cannot end before the caller's transaction does. */
+export async function holdRunningJob(db: Queryable, id: number): Promise<boolean> {
+  return (await hold(db, id)).length > 0;
 }
 
 const remove = statement(`

@@ -81,30 +81,51 @@ export async function updateStepExecutions(db: Queryable, updates: StepUpdate[])
   await update(db, asJson(rows));
 }
 
-const select = (jobIds: string): string => `
+const end = statement<{ id: number }>(`
+  UPDATE public.native_batch_step_execution SET version = version + 1, status = $3::text,
+    exit_code = $3, exit_message = left($4, 2500), end_time = ${NOW}, last_updated = ${NOW}
+  WHERE job_execution_id = $1 AND step_name = $2 AND status IN ${RUNNING}
+  RETURNING step_execution_id AS id`);
+
+/** Ends a native step for a worker that cannot, and returns its id, unless it has ended already. */
+export async function endRunningStep(
+  db: Queryable,
+  step: Pick<StepExecution, 'jobExecutionId' | 'stepName' | 'status' | 'exitMessage'>,
+): Promise<number | undefined> {
+  return (await end(db, step.jobExecutionId, step.stepName, step.status, step.exitMessage))[0]?.id;
+}
+
+const select = (jobIds: string, condition: string): string => `
   SELECT ${STEP_COLUMNS} FROM public.native_batch_step_execution e
   LEFT JOIN public.native_batch_step_execution_context c USING (step_execution_id)
-  WHERE e.job_execution_id = ANY(${jobIds}) ORDER BY id`;
+  WHERE e.job_execution_id = ANY(${jobIds}) AND ${condition} ORDER BY id`;
 
-const selectByJob = statement<StepExecution>(select('$1::bigint[]'));
+const selectByJob = statement<StepExecution>(
+  select('$1::bigint[]', '($2::bigint IS NULL OR e.step_execution_id = $2)'),
+);
 
 /** The steps of these job executions, oldest first. */
 export function findStepExecutions(
   db: Queryable,
   jobExecutionIds: number[],
+  onlyId?: number,
 ): Promise<StepExecution[]> {
-  return selectByJob(db, jobExecutionIds);
+  return selectByJob(db, jobExecutionIds, onlyId);
 }
 
 const selectByInstance = statement<StepExecution>(
-  select(`ARRAY(SELECT job_execution_id FROM public.native_batch_job_execution
-                WHERE job_instance_id = $1)`),
+  select(
+    `ARRAY(SELECT job_execution_id FROM public.native_batch_job_execution
+                WHERE job_instance_id = $1)`,
+    '($2::text IS NULL OR step_name = $2)',
+  ),
 );
 
 /** The steps of all executions of an instance, oldest first: what a restart decides by. */
 export function findStepExecutionsOfInstance(
   db: Queryable,
   instanceId: number,
+  stepName?: string,
 ): Promise<StepExecution[]> {
-  return selectByInstance(db, instanceId);
+  return selectByInstance(db, instanceId, stepName);
 }

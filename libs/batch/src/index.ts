@@ -44,8 +44,15 @@ export {
 export type { ParameterSpecs, ParameterType, ParameterValues } from './jobs/parameters.js';
 export { scratchDatabaseUrl } from './launch/database-urls.js';
 export { runJob } from './launch/run-job.js';
+export type { Partitioner, PartitionedStepOptions } from './partitions/partition.js';
+export { partitionedStep } from './partitions/partitioned-step.js';
+export { filePartitioner, keyRangePartitioner } from './partitions/partitioners.js';
 export { type CsvLoadOptions, csvLoadStep } from './postgres/csv-load-step.js';
-export { postgresReader, type PostgresReaderOptions } from './postgres/postgres-reader.js';
+export {
+  type KeyRange,
+  postgresReader,
+  type PostgresReaderOptions,
+} from './postgres/postgres-reader.js';
 export { postgresWriter, type PostgresWriterOptions } from './postgres/postgres-writer.js';
 export type * from './steps/chunk-options.js';
 export { chunkStep } from './steps/chunk-step.js';

@@ -1,5 +1,8 @@
 import type { Subject } from '../subject.js';
+import { WorkersController } from './workers.controller.js';
+import { Workers } from './workers.js';
 
 export const workers: Subject = {
-  controllers: [],
+  controllers: [WorkersController],
+  providers: [Workers],
 };

@@ -7,9 +7,10 @@ import {
 } from '@millrace/batch-store';
 import { describeError } from '@millrace/contracts';
 import { describeFailure, invalid } from '../errors.js';
-import { StepRun } from '../steps/step-run.js';
+import { type StepHost, StepRun } from '../steps/step-run.js';
 import type { Step } from '../steps/step.js';
 import type { JobStore } from '../stores/job-store.js';
+import type { PostgresJobStore } from '../stores/postgres-job-store.js';
 import { checkFlow, transitionFor } from './flow.js';
 import type { Job, JobResult, JobScope } from './job.js';
 import { callAfterwards, callInOrder } from './listeners.js';
@@ -22,6 +23,8 @@ export interface RunSettings {
   /** This launch's own parameters, with their secrets. */
   given: JobParameter[];
   signal?: AbortSignal;
+  /** Set if Millrace launched the job, and can therefore launch its workers. */
+  manager?: PostgresJobStore;
 }
 
 interface Outcome {
@@ -31,12 +34,12 @@ interface Outcome {
 }
 
 /** One execution of a job that the store has started, from its first step to its last row. */
-export class JobRun {
+export class JobRun implements StepHost {
   readonly recorder: Recorder;
   readonly scope: JobScope;
   /** The steps of the instance's earlier executions, oldest first. */
   earlierSteps: StepExecution[] = [];
-  private readonly steps: StepExecution[] = [];
+  readonly steps: StepExecution[] = [];
   private readonly visited = new Set<Step>();
 
   constructor(
@@ -49,14 +52,9 @@ export class JobRun {
   }
 
   async run<Specs extends ParameterSpecs>(job: Job<Specs>): Promise<JobResult> {
-    const { signal } = this.settings;
-    const stop = (): void => this.recorder.stop(signal?.reason);
-    if (signal?.aborted) stop();
-    signal?.addEventListener('abort', stop);
-    const outcome = await this.runSteps(job).catch((error) =>
-      ended('FAILED', describeFailure(error)),
-    );
-    signal?.removeEventListener('abort', stop);
+    const outcome = await this.recorder
+      .heeding(this.settings.signal, () => this.runSteps(job))
+      .catch((error) => ended('FAILED', describeFailure(error)));
 
     const now = new Date();
     const result = {
@@ -78,12 +76,7 @@ export class JobRun {
     this.recorder.event('job-execution', jobEventPayload(this.execution, []));
     this.earlierSteps = await store.stepsOfInstance(this.execution.instanceId);
     await callInOrder(job.listeners ?? [], (listener) => listener.beforeJob?.(this.scope));
-    const values = parameterValues(job.parameters ?? {}, this.execution.parameters, given);
-    const steps = Array.isArray(job.steps)
-      ? job.steps
-      : await job.steps(values as ParameterValues<Specs>, this.scope);
-    checkFlow(steps);
-    return this.followFlow(steps);
+    return this.followFlow(await stepsOf(job, this.execution, given, this.scope));
   }
 
   private async followFlow(steps: Step[]): Promise<Outcome> {
@@ -123,15 +116,28 @@ export class JobRun {
       throw invalid('START_LIMIT_EXCEEDED', message, 'Raise startLimit, or start a new instance.');
     }
     await this.recorder.save();
-    const execution = await this.settings.store.startStep({
-      jobExecutionId: this.execution.id,
-      stepName: step.name,
-      context: last && last.status !== 'COMPLETED' ? last.context : StepRun.freshContext(step),
-    });
+    const context = last && last.status !== 'COMPLETED' ? last.context : StepRun.freshContext(step);
+    const [execution] = (await this.settings.store.startSteps([
+      { jobExecutionId: this.execution.id, stepName: step.name, context },
+    ])) as [StepExecution];
     this.steps.push(execution);
     await new StepRun(execution, this).run(step);
     return execution;
   }
+}
+
+export async function stepsOf<Specs extends ParameterSpecs>(
+  job: Job<Specs>,
+  { parameters }: JobExecution,
+  given: JobParameter[],
+  scope: JobScope,
+): Promise<Step[]> {
+  const values = parameterValues(job.parameters ?? {}, parameters, given);
+  const steps = Array.isArray(job.steps)
+    ? job.steps
+    : await job.steps(values as ParameterValues<Specs>, scope);
+  checkFlow(steps);
+  return steps;
 }
 
 function ended(status: Outcome['status'], exitMessage = ''): Outcome {

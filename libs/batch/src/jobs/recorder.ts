@@ -28,7 +28,7 @@ export class Recorder {
   private lastSaveAt = 0;
 
   constructor(
-    private readonly store: JobStore,
+    private readonly store: Pick<JobStore, 'save'>,
     private readonly jobExecutionId: number,
     readonly destinations: BatchDestinations,
   ) {}
@@ -39,6 +39,14 @@ export class Recorder {
 
   stop(reason: unknown): void {
     this.stopping.abort(reason);
+  }
+
+  /** Passes on an outside request to stop, for as long as the work runs. */
+  async heeding<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+    const stop = (): void => this.stop(signal?.reason);
+    if (signal?.aborted) stop();
+    signal?.addEventListener('abort', stop);
+    return work().finally(() => signal?.removeEventListener('abort', stop));
   }
 
   job(update: Omit<JobUpdate, 'id'>): void {
@@ -88,8 +96,12 @@ export class Recorder {
 
   /** The last save. A heartbeat after it would bring a failed job back to life. */
   close(): Promise<void> {
-    clearInterval(this.heartbeat);
+    this.stopHeartbeat();
     return this.save();
+  }
+
+  stopHeartbeat(): void {
+    clearInterval(this.heartbeat);
   }
 
   private saveInBackground(): void {

@@ -10,6 +10,7 @@ import {
   requirePublishable,
   skipCount,
   startOwnTaskExecution,
+  type StepExecution,
 } from '@millrace/batch-store';
 import { MASK, maskArguments } from '@millrace/contracts';
 import { currentTask, type Task } from '@millrace/task';
@@ -23,6 +24,7 @@ import {
   type ParameterSpecs,
 } from '../jobs/parameters.js';
 import { STOPPED_ON_REQUEST } from '../jobs/recorder.js';
+import { assignmentOf, runWorker } from '../partitions/worker.js';
 import { PostgresJobStore } from '../stores/postgres-job-store.js';
 import { StoreSession } from '../stores/store-session.js';
 import { givenParameters } from './command-line.js';
@@ -34,7 +36,8 @@ const EXIT_STOPPED = 143;
 /**
  * Runs a job as this program's work, under Millrace or by itself, with the parameters of the command
  * line and then those given here. Unless the job completes, the reason is printed and the process's
- * exit code is set. The result is null if the job was refused or could not be recorded.
+ * exit code is set. The result is null if the job was refused or could not be recorded, and in a
+ * worker, which runs one partition in place of the job.
  */
 export async function runJob<Specs extends ParameterSpecs>(
   job: Job<Specs>,
@@ -48,9 +51,16 @@ export async function runJob<Specs extends ParameterSpecs>(
       ...parametersFromValues(parameters),
     ];
     session = await StoreSession.open(storeUrl());
+    const assignment = assignmentOf(task);
+    if (assignment) {
+      const step = await runWorker(job, { assignment, given, task, session });
+      if (step) reportStep(step);
+      if (step) reportFailure(step);
+      return null;
+    }
     const result = await (task.executionId === null
       ? runAsOwnTask(job, given, task, session)
-      : runInTask(job, given, task, new PostgresJobStore(session, task.executionId)));
+      : runInTask(job, given, task, session, task.executionId));
     report(result, task);
     return result;
   } catch (error) {
@@ -73,7 +83,7 @@ async function runAsOwnTask<Specs extends ParameterSpecs>(
   const id = await session.once((db) => startOwnTaskExecution(db, name, args));
   let ending: Parameters<typeof endOwnTaskExecution>[2];
   try {
-    const result = await runInTask(job, given, task, new PostgresJobStore(session, id));
+    const result = await runInTask(job, given, task, session, id);
     const errorMessage = result.exitMessage || undefined;
     ending = { exitCode: exitCodeOf(result), exitMessage: ownExitCode(result), errorMessage };
     await session.repeatable((db) => endOwnTaskExecution(db, id, ending));
@@ -101,10 +111,11 @@ async function runInTask<Specs extends ParameterSpecs>(
   job: Job<Specs>,
   given: JobParameter[],
   task: Task,
-  store: PostgresJobStore,
+  session: StoreSession,
+  taskExecutionId: number,
 ): Promise<JobResult> {
-  const { session, taskExecutionId } = store;
   const destinations = batchDestinations(task.properties);
+  const store = new PostgresJobStore(session, taskExecutionId, destinations);
   await session.repeatable((db) => requirePublishable(db, destinations));
   const own =
     task.attempt > 1
@@ -112,12 +123,13 @@ async function runInTask<Specs extends ParameterSpecs>(
       : [];
   const retried = own.findLast(({ jobName }) => jobName === job.name);
   // A retry must not repeat a job that completed just before its process died, nor undo a stop.
-  if (retried?.status === 'COMPLETED' || retried?.exitMessage === STOPPED_ON_REQUEST) {
+  if (retried?.status === 'COMPLETED' || retried?.exitMessage.startsWith(STOPPED_ON_REQUEST)) {
     const steps = await session.repeatable((db) => findStepExecutions(db, [retried.id]));
     return { ...retried, steps };
   }
   const restarted = retried ?? (await session.repeatable((db) => findRestarted(db, job.name)));
-  return launchJob(job, { store, destinations, given, signal: task.signal }, restarted);
+  const manager = task.executionId === null ? undefined : store;
+  return launchJob(job, { store, destinations, given, signal: task.signal, manager }, restarted);
 }
 
 async function findRestarted(db: Queryable, jobName: string): Promise<JobExecution | undefined> {
@@ -126,7 +138,7 @@ async function findRestarted(db: Queryable, jobName: string): Promise<JobExecuti
   return restarted?.jobName === jobName ? restarted : undefined;
 }
 
-function exitCodeOf({ status }: JobResult): number {
+function exitCodeOf({ status }: JobResult | StepExecution): number {
   if (status === 'COMPLETED') return 0;
   return status === 'STOPPED' ? EXIT_STOPPED : EXIT_FAILED;
 }
@@ -137,16 +149,22 @@ function ownExitCode({ status, exitCode }: JobResult): string | undefined {
 }
 
 function report(result: JobResult, task: Task): void {
-  for (const step of result.steps) {
-    console.log(
-      `Step ${step.stepName}: ${step.exitCode}, read ${step.readCount}, written ${step.writeCount}, ` +
-        `filtered ${step.filterCount}, skipped ${skipCount(step)}`,
-    );
-  }
+  result.steps.forEach(reportStep);
   console.log(`Job ${result.jobName}, execution ${result.id}: ${result.status}`);
   task.setOutput('job-execution-id', result.id);
   const exitMessage = ownExitCode(result);
   if (exitMessage) task.setExitMessage(exitMessage);
+  reportFailure(result);
+}
+
+function reportStep(step: StepExecution): void {
+  console.log(
+    `Step ${step.stepName}: ${step.exitCode}, read ${step.readCount}, written ${step.writeCount}, ` +
+      `filtered ${step.filterCount}, skipped ${skipCount(step)}`,
+  );
+}
+
+function reportFailure(result: JobResult | StepExecution): void {
   if (result.status === 'COMPLETED') return;
   console.error(result.exitMessage);
   process.exitCode = exitCodeOf(result);

@@ -6,16 +6,25 @@ import type { Reader } from '../steps/items.js';
 import { withConnection } from './connect.js';
 import { getTable } from './tables.js';
 
-export type PostgresReaderOptions = {
-  url: string;
+/** Values of a key, as text. Null leaves that side open. */
+export interface KeyRange {
+  after: string | null;
+  upTo: string | null;
+}
+
+export type PostgresSource = { url: string } & (
+  | { /** `table` or `schema.table`. */ table: string }
+  | { /** A SELECT, with `$1` and so on for the values. */ query: string; values?: unknown[] }
+);
+
+export type PostgresReaderOptions = PostgresSource & {
   /** The columns that rows are read in order of. Together they must be unique, and never null. */
   key: string | readonly string[];
   /** Rows to a query: 1,000 unless set. */
   pageSize?: number;
-} & (
-  | { /** `table` or `schema.table`. */ table: string }
-  | { /** A SELECT, with `$1` and so on for the values. */ query: string; values?: unknown[] }
-);
+  /** Reads only the rows whose first key column is in this range. */
+  range?: KeyRange;
+};
 
 const KEY = 'millrace_key_';
 
@@ -54,27 +63,47 @@ interface Page {
 
 type PageQuery = (after: string[] | null, limit: number) => Promise<Page>;
 
-async function pageQuery(client: pg.Client, options: PostgresReaderOptions): Promise<PageQuery> {
+/** A source's rows under the name `q`. Values given to `run` are numbered after the source's own. */
+export interface OpenSource {
+  from: string;
+  valueCount: number;
+  run: (text: string, more?: unknown[]) => Promise<pg.QueryArrayResult>;
+}
+
+export async function openSource(client: pg.Client, source: PostgresSource): Promise<OpenSource> {
   const { query, values = [] } =
-    'table' in options
-      ? { query: `TABLE ${(await getTable(client, options.table)).sql}` }
-      : options;
+    'table' in source ? { query: `TABLE ${(await getTable(client, source.table)).sql}` } : source;
+  return {
+    from: `FROM (${query.replace(/;\s*$/, '')}\n) q`,
+    valueCount: values.length,
+    run: (text, more = []) =>
+      client
+        .query({ text, values: [...values, ...more], rowMode: 'array', types })
+        .catch((error) => {
+          throw invalid('QUERY_FAILED', `The query for the rows failed: ${describeError(error)}.`);
+        }),
+  };
+}
+
+async function pageQuery(client: pg.Client, options: PostgresReaderOptions): Promise<PageQuery> {
+  const { from, valueCount, run } = await openSource(client, options);
   const key = [options.key].flat().map((name) => `q.${pg.escapeIdentifier(name)}`);
-  const from = `FROM (${query.replace(/;\s*$/, '')}\n) q`;
-  const run = (text: string, more: string[] = []): Promise<pg.QueryArrayResult> =>
-    client.query({ text, values: [...values, ...more], rowMode: 'array', types }).catch((error) => {
-      throw invalid('QUERY_FAILED', `The reader's query failed: ${describeError(error)}.`);
-    });
   const nulls = await run(
     `SELECT ${from} WHERE ${key.map((k) => `${k} IS NULL`).join(' OR ')} LIMIT 1`,
   );
   if (nulls.rows.length > 0) throw badKey(options, 'is null in some row');
 
   const select = `SELECT q.*, ${key.map((k, at) => `${k}::text AS ${KEY}${at}`).join()} ${from}`;
-  const later = `WHERE (${key.join()}) > (${key.map((_, at) => `$${values.length + at + 1}`).join()})`;
+  const { after: start = null, upTo = null } = options.range ?? {};
   return async (after, limit) => {
-    const text = `${select} ${after ? later : ''} ORDER BY ${key.join()} LIMIT ${limit}`;
-    const { fields, rows } = await run(text, after ?? []);
+    const values: string[] = [];
+    const bind = (value: string): string => `$${valueCount + values.push(value)}`;
+    const conditions = ['true'];
+    if (after) conditions.push(`(${key.join()}) > (${after.map(bind).join()})`);
+    else if (start !== null) conditions.push(`${key[0]} > ${bind(start)}`);
+    if (upTo !== null) conditions.push(`${key[0]} <= ${bind(upTo)}`);
+    const text = `${select} WHERE ${conditions.join(' AND ')} ORDER BY ${key.join()} LIMIT ${limit}`;
+    const { fields, rows } = await run(text, values);
     return { names: fields.slice(0, -key.length).map(({ name }) => name), rows };
   };
 }

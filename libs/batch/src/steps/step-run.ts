@@ -8,11 +8,25 @@ import {
 } from '@millrace/batch-store';
 import { describeError } from '@millrace/contracts';
 import { describeFailure } from '../errors.js';
-import type { JobRun } from '../jobs/job-run.js';
+import type { JobScope } from '../jobs/job.js';
 import { callAfterwards, callInOrder } from '../jobs/listeners.js';
+import type { Recorder } from '../jobs/recorder.js';
 import type { Step, StepScope } from './step.js';
 
 const LINEAGE = 'batch.lineage';
+
+/** What a step runs in: a job, or a worker. */
+export interface StepHost {
+  readonly recorder: Recorder;
+  readonly scope: JobScope;
+  /** Earlier executions of steps in this instance, oldest first. */
+  readonly earlierSteps: StepExecution[];
+  /** Workers run side by side, so none of them saves the job's context. */
+  readonly isWorker?: boolean;
+}
+
+/** Ends a step as STOPPED although its own job's signal has not fired. */
+export class StepStopped extends Error {}
 
 /** One step execution: what every kind of step records, around the work that is its own. */
 export class StepRun {
@@ -23,7 +37,7 @@ export class StepRun {
 
   constructor(
     readonly execution: StepExecution,
-    readonly job: JobRun,
+    readonly job: StepHost,
   ) {
     this.scope = {
       name: execution.stepName,
@@ -82,7 +96,7 @@ export class StepRun {
       });
       result.context = this.snapshot();
       recorder.step(result);
-      recorder.job({ context: this.job.scope.context });
+      if (!this.job.isWorker) recorder.job({ context: this.job.scope.context });
       recorder.event('step-execution', stepEventPayload(result));
       await recorder.save();
       Object.assign(execution, result);
@@ -102,8 +116,9 @@ export class StepRun {
     } catch (error) {
       // Node's own functions wrap the reason in an AbortError.
       const stopped = signal.aborted && [error, (error as Error)?.cause].includes(signal.reason);
-      return stopped
-        ? { status: 'STOPPED', exitCode: 'STOPPED', exitMessage: describeError(signal.reason) }
+      const reason: unknown = stopped ? signal.reason : error;
+      return stopped || error instanceof StepStopped
+        ? { status: 'STOPPED', exitCode: 'STOPPED', exitMessage: describeError(reason) }
         : { status: 'FAILED', exitCode: 'FAILED', exitMessage: describeFailure(error) };
     }
   }

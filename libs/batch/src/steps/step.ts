@@ -39,10 +39,12 @@ export interface StepOptions<Listener extends StepListener = StepListener> {
   listeners?: Listener[];
 }
 
-/** One kind of step differs from another only in these two members. */
+/** One kind of step differs from another only in these members. */
 export interface Step extends StepOptions {
   /** Shown as the step's type. */
   readonly type: string;
   /** Resolves when all work is done. After a stop it throws, as `signal.throwIfAborted()` does. */
   execute(run: StepRun): Promise<void>;
+  /** A partitioned step's step for one partition. */
+  workerFor?(partition: unknown, name: string): Step;
 }

@@ -24,7 +24,7 @@ export interface JobStore {
   startJob(start: Start): Promise<JobExecution>;
   findHalfDone(instance: Start, ignoring: string[]): Promise<JobExecution | undefined>;
   stepsOfInstance(instanceId: number): Promise<StepExecution[]>;
-  startStep(step: NewStep): Promise<StepExecution>;
+  startSteps(steps: NewStep[]): Promise<StepExecution[]>;
   /** Saves all or nothing, and gives the job's status from before. Fails if the job was replaced. */
   save(jobExecutionId: number, changes: Changes): Promise<BatchStatus>;
 }

@@ -52,16 +52,17 @@ export class MemoryJobStore implements JobStore {
     return structuredClone(this.steps.filter(ofInstance));
   }
 
-  async startStep({ jobExecutionId, stepName, context }: NewStep): Promise<StepExecution> {
-    const common = started(this.steps.length + 1, 'EXECUTING', context);
-    const step = { ...common, ...NO_COUNTS, jobExecutionId, stepName };
-    this.steps.push(step);
-    return structuredClone(step);
+  async startSteps(steps: NewStep[]): Promise<StepExecution[]> {
+    return steps.map(({ context, ...given }) => {
+      const common = started(this.steps.length + 1, 'EXECUTING', asStored(context ?? {}));
+      const step = { ...common, ...NO_COUNTS, ...given };
+      this.steps.push(step);
+      return structuredClone(step);
+    });
   }
 
   async save(jobExecutionId: number, changes: Changes): Promise<BatchStatus> {
-    // Through JSON, so that a context which the real store would change is changed here too.
-    const { job, steps, skipped, events } = JSON.parse(JSON.stringify(changes)) as Changes;
+    const { job, steps, skipped, events } = asStored(changes);
     Object.assign(this.jobs[jobExecutionId - 1] as JobExecution, job);
     for (const step of steps) Object.assign(this.steps[step.id - 1] as StepExecution, step);
     for (const item of skipped) this.skipped.push(item);
@@ -74,6 +75,11 @@ export class MemoryJobStore implements JobStore {
       jobName + jobKey(parameters.filter(({ name }) => !ignoring.includes(name)));
     return this.jobs.filter((job) => keyOf(job) === keyOf(instance));
   }
+}
+
+/** Through JSON, so that a context which the real store would change is changed here too. */
+function asStored<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value)) as T;
 }
 
 function started(

@@ -1,5 +1,7 @@
 import {
   addSkippedItems,
+  arrangeClosingEvents,
+  type BatchDestinations,
   type BatchStatus,
   confirmJobAlive,
   findHalfDoneJob,
@@ -7,6 +9,7 @@ import {
   type JobExecution,
   type NewStep,
   publishBatchEvents,
+  type Queryable,
   startJobExecution,
   startStepExecutions,
   type StepExecution,
@@ -20,12 +23,17 @@ export class PostgresJobStore implements JobStore {
   constructor(
     readonly session: StoreSession,
     readonly taskExecutionId: number,
+    readonly destinations: BatchDestinations,
   ) {}
 
   startJob(start: Start): Promise<JobExecution> {
     const { taskExecutionId, session } = this;
     const { livenessLock } = session;
-    return session.once((db) => startJobExecution(db, { ...start, taskExecutionId, livenessLock }));
+    return session.once(async (db) => {
+      const job = await startJobExecution(db, { ...start, taskExecutionId, livenessLock });
+      await arrangeClosingEvents(db, job, this.destinations);
+      return job;
+    });
   }
 
   findHalfDone(instance: Start, ignoring: string[]): Promise<JobExecution | undefined> {
@@ -36,18 +44,24 @@ export class PostgresJobStore implements JobStore {
     return this.session.repeatable((db) => findStepExecutionsOfInstance(db, instanceId));
   }
 
-  async startStep(step: NewStep): Promise<StepExecution> {
-    const [started] = await this.session.once((db) => startStepExecutions(db, [step]));
-    return started as StepExecution;
+  startSteps(steps: NewStep[]): Promise<StepExecution[]> {
+    return this.session.once((db) => startStepExecutions(db, steps));
   }
 
-  save(jobExecutionId: number, { job, steps, skipped, events }: Changes): Promise<BatchStatus> {
+  save(jobExecutionId: number, changes: Changes): Promise<BatchStatus> {
     return this.session.atomically((db) => [
       confirmJobAlive(db, jobExecutionId),
-      ...(job ? [updateJobExecutions(db, [job])] : []),
-      ...(steps.length > 0 ? [updateStepExecutions(db, steps)] : []),
-      addSkippedItems(db, skipped),
-      publishBatchEvents(db, events),
+      ...sendChanges(db, changes),
     ]);
   }
+}
+
+export function sendChanges(db: Queryable, changes: Changes): Promise<unknown>[] {
+  const { job, steps, skipped, events } = changes;
+  return [
+    ...(job ? [updateJobExecutions(db, [job])] : []),
+    ...(steps.length > 0 ? [updateStepExecutions(db, steps)] : []),
+    addSkippedItems(db, skipped),
+    publishBatchEvents(db, events),
+  ];
 }

@@ -29,6 +29,19 @@ export class StoreSession {
     return work(await this.repeatable(async (db) => (await db.query({ text: '' })) && db));
   }
 
+  /** A transaction that is tried once. Nothing else may use the session meanwhile. */
+  transaction<T>(work: (db: Queryable) => Promise<T>): Promise<T> {
+    return this.once(async (db) => {
+      await db.query({ text: 'BEGIN' });
+      const result = await work(db).catch(async (error: unknown) => {
+        await db.query({ text: 'ROLLBACK' });
+        throw error;
+      });
+      await db.query({ text: 'COMMIT' });
+      return result;
+    });
+  }
+
   /** Rides out a restart of the database, by doing the work again on a new connection. */
   async repeatable<T>(work: (db: Queryable) => Promise<T>): Promise<T> {
     for (let failedSince: number | undefined; ; await sleep(RECONNECT_MS)) {

@@ -1,6 +1,7 @@
-import { TASK_EVENTS, TASK_LAUNCH_REQUESTS } from '@millrace/contracts';
 import { OUTBOX_SIGNAL } from '../outbox/outbox.js';
 import { signalSql } from '../signals.js';
+import { WORKERS_SCHEMA } from '../workers/schema.js';
+import { CLOSING_EVENTS, isPublishableSql } from './batch-closing-events.js';
 import { sqlMigration } from './sql-migration.js';
 
 const RUNNING = `('STARTING', 'STARTED', 'STOPPING')`;
@@ -205,20 +206,31 @@ CREATE VIEW public.native_batch_skipped_item AS SELECT * FROM millrace.skipped_i
 
 -- Versions stay as they are, so that a jar which turns out to be alive can still record the truth.
 CREATE FUNCTION millrace.end_jobs(ids bigint[], stopped boolean, why text) RETURNS void
-LANGUAGE sql AS $$
+LANGUAGE plpgsql AS $$
+DECLARE
+  jobs bigint[];
+  steps bigint[];
+BEGIN
   WITH ended AS (
     UPDATE millrace.job_execution SET
       (status, exit_code) = (SELECT outcome, outcome FROM (SELECT CASE
         WHEN stopped OR status = 'STOPPING' THEN 'STOPPED' ELSE 'FAILED' END) AS o(outcome)),
       exit_message = why, end_time = now() AT TIME ZONE zone, last_updated = now() AT TIME ZONE zone
     WHERE job_execution_id = ANY(ids) AND status IN ${RUNNING}
-    RETURNING job_execution_id, status)
-  UPDATE millrace.step_execution s SET
-    (status, exit_code) = (SELECT outcome, outcome FROM (SELECT coalesce(
-      (SELECT status FROM ended WHERE job_execution_id = s.job_execution_id), 'FAILED')) AS o(outcome)),
-    exit_message = why, end_time = now() AT TIME ZONE zone, last_updated = now() AT TIME ZONE zone
-  WHERE job_execution_id = ANY(ids) AND status IN ${RUNNING};
-$$;
+    RETURNING job_execution_id)
+  SELECT ARRAY(TABLE ended) INTO jobs;
+  -- A statement of its own also sees the step that a worker added while it held the job's row.
+  WITH ended AS (
+    UPDATE millrace.step_execution s SET
+      (status, exit_code) = (SELECT outcome, outcome FROM (SELECT coalesce(
+        (SELECT status FROM millrace.job_execution
+         WHERE job_execution_id = s.job_execution_id AND job_execution_id = ANY(jobs)), 'FAILED')) AS o(outcome)),
+      exit_message = why, end_time = now() AT TIME ZONE zone, last_updated = now() AT TIME ZONE zone
+    WHERE job_execution_id = ANY(ids) AND status IN ${RUNNING}
+    RETURNING step_execution_id)
+  SELECT ARRAY(TABLE ended) INTO steps;
+  PERFORM millrace.send_closing_events(jobs, steps);
+END $$;
 
 CREATE FUNCTION millrace.end_jobs_of_execution() RETURNS trigger ${AS_OWNER} AS $$
 DECLARE
@@ -288,14 +300,21 @@ EXCEPTION WHEN unique_violation THEN
   RAISE SQLSTATE 'MR001';
 END $$;
 
+-- A worker's sign of life. Unlike a job, a partition that was taken for dead never comes back.
+CREATE FUNCTION public.native_batch_confirm_partition(step_id bigint) RETURNS text ${AS_OWNER} AS $$
+BEGIN
+  PERFORM FROM millrace.step_execution
+  WHERE step_execution_id = step_id AND status IN ${RUNNING} FOR NO KEY UPDATE;
+  IF NOT FOUND THEN RAISE SQLSTATE 'MR001'; END IF;
+  RETURN 'STARTED';
+END $$;
+
 CREATE FUNCTION public.native_batch_publish(messages json) RETURNS void ${AS_OWNER} AS $$
 DECLARE
   refused text;
 BEGIN
-  -- Only plain names pass, so that no broker can read one as another spelling of a reserved name.
   SELECT destination INTO refused FROM json_to_recordset(messages) AS m(destination text)
-  WHERE destination !~ '^[A-Za-z0-9._-]{1,249}$' OR destination LIKE 'millrace-%'
-     OR destination IN ('${TASK_LAUNCH_REQUESTS}', '${TASK_EVENTS}') LIMIT 1;
+  WHERE NOT ${isPublishableSql('destination')} LIMIT 1;
   IF FOUND THEN
     RAISE insufficient_privilege USING MESSAGE = format(
       'Batch events cannot go to "%s": the name is reserved, or has characters other than letters, digits, ".", "_" and "-".',
@@ -308,11 +327,11 @@ BEGIN
 END $$;
 
 REVOKE ALL ON FUNCTION millrace.end_jobs, millrace.end_jobs_of_execution,
-  public.native_batch_end_dead_jobs, public.native_batch_confirm_alive, public.native_batch_publish
-  FROM PUBLIC;
+  public.native_batch_end_dead_jobs, public.native_batch_confirm_alive,
+  public.native_batch_confirm_partition, public.native_batch_publish FROM PUBLIC;
 `;
 
 export const BatchTables = sqlMigration(
   'BatchTables1798848000004',
-  [tables, ...generations.map(views), functions].join(''),
+  [tables, ...generations.map(views), CLOSING_EVENTS, functions, WORKERS_SCHEMA].join(''),
 );

@@ -1,1 +1,2 @@
-export {};
+export * from './slots.js';
+export * from './workers.js';
