@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { addAccessCommands } from './commands/access.js';
 import { addAppCommands } from './commands/app.js';
 import { addInfoCommands } from './commands/info.js';
 import { addServerCommands } from './commands/server.js';
@@ -51,6 +52,7 @@ For another, set MILLRACE_URL and MILLRACE_TOKEN.`,
   addLockCommands(millrace);
   addStreamCommands(millrace);
   addScdfCommands(millrace);
+  addAccessCommands(millrace);
   addInfoCommands(millrace);
   return millrace;
 }

@@ -1,8 +1,7 @@
 import { Launches, Planner } from '@millrace/launch';
 import { RegistryClient } from '@millrace/service';
 import { Module } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD } from '@nestjs/core';
-import { AccessGuard } from './access/access.guard.js';
+import { APP_FILTER } from '@nestjs/core';
 import { Closing } from './http/closing.js';
 import { ErrorFilter } from './http/errors.js';
 import { RootController } from './root.controller.js';
@@ -18,7 +17,6 @@ export { Closing };
     Launches,
     Planner,
     RegistryClient,
-    { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ErrorFilter },
     ...SUBJECTS.flatMap(({ providers = [] }) => providers),
   ],

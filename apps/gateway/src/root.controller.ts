@@ -13,7 +13,7 @@ export class RootController {
   constructor(private readonly resources: Resources) {}
 
   @Get()
-  @Requires('VIEW')
+  @Requires('any', { tasks: 'none' })
   root(@Linker() hal: Hal): object {
     const offered = SUBJECTS.filter(
       (subject) => subject !== schedules || this.resources.settings.schedulesEnabled,

@@ -1,4 +1,5 @@
 import { about } from './about/index.js';
+import { access } from './access/index.js';
 import { apps } from './apps/index.js';
 import { audit } from './audit/index.js';
 import { completions } from './completions/index.js';
@@ -9,6 +10,7 @@ import { events } from './events/index.js';
 import { executions } from './executions/index.js';
 import { jobs } from './jobs/index.js';
 import { locks } from './locks/index.js';
+import { management } from './management/index.js';
 import { manifests } from './manifests/index.js';
 import { schedules } from './schedules/index.js';
 import { streams } from './streams/index.js';
@@ -16,6 +18,7 @@ import { workers } from './workers/index.js';
 
 export const SUBJECTS = [
   about,
+  access,
   apps,
   audit,
   completions,
@@ -26,6 +29,7 @@ export const SUBJECTS = [
   executions,
   jobs,
   locks,
+  management,
   manifests,
   schedules,
   streams,

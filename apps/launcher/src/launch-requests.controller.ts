@@ -10,6 +10,7 @@ import {
 } from '@millrace/contracts';
 import { Name, parseLaunchRequest } from '@millrace/contracts/schemas';
 import { Launches } from '@millrace/launch';
+import { callerTrace } from '@millrace/observability';
 import { Resources } from '@millrace/service';
 import { addToOutbox } from '@millrace/store';
 import { Controller } from '@nestjs/common';
@@ -38,6 +39,7 @@ export class LaunchRequestsController {
             request.idempotencyKey ?? (message.identity && `message:${message.identity}`),
         },
         caller: { name: this.resources.settings.messagePrincipal, mayDefine: false },
+        env: callerTrace(this.resources.settings, message.headers.traceparent),
       });
     } catch (error) {
       if (error instanceof MillraceError && !['unavailable', 'internal'].includes(error.kind))

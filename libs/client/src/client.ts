@@ -1,4 +1,5 @@
 import type { AuditAction, AuditOperation, AuditRecordResource, Page } from '@millrace/contracts';
+import { AccessApi } from './access.js';
 import { AppsApi } from './apps.js';
 import { Connection, type ConnectionOptions, type PageOptions } from './connection.js';
 import { DashboardApi } from './dashboard.js';
@@ -31,6 +32,7 @@ export interface About {
 }
 
 export class MillraceClient {
+  readonly access: AccessApi;
   readonly apps: AppsApi;
   readonly dashboard: DashboardApi;
   readonly tasks: TasksApi;
@@ -46,6 +48,7 @@ export class MillraceClient {
 
   constructor(options: ConnectionOptions = {}) {
     this.connection = new Connection(options);
+    this.access = new AccessApi(this.connection);
     this.apps = new AppsApi(this.connection);
     this.dashboard = new DashboardApi(this.connection);
     this.events = new EventsApi(this.connection);

@@ -16,6 +16,7 @@ export const AUDIT_OPERATIONS = [
   'LOGIN',
   'SUBSCRIPTION',
   'DESTINATION',
+  'TOKEN',
 ] as const;
 
 export type AuditAction = (typeof AUDIT_ACTIONS)[number];

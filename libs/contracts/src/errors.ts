@@ -7,6 +7,7 @@ export type ErrorKind =
   | 'conflict'
   | 'too-large'
   | 'unprocessable'
+  | 'rate-limited'
   | 'full'
   | 'unavailable'
   | 'internal';

@@ -98,7 +98,7 @@ export interface PlatformLoad {
 /** A message on `task-events`: Spring Cloud Task's payload, and what Millrace adds to it. */
 export interface TaskEvent extends Omit<
   ThinExecutionResource,
-  'taskExecutionStatus' | 'schemaTarget' | 'createTime' | '_links'
+  'taskExecutionStatus' | 'schemaTarget' | '_links'
 > {
   arguments: string[];
   eventId: string;

@@ -19,3 +19,4 @@ export * from './streams.js';
 export type * from './overview.js';
 export type * from './workers.js';
 export * from './manifests.js';
+export * from './access.js';

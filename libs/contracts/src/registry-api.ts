@@ -1,3 +1,4 @@
+import type { Grant } from './access.js';
 import type { AppResource, AppType, BootVersion, DetailedAppResource } from './apps.js';
 import type { DefinitionSummary, RevisionResource, ValidationResource } from './definitions.js';
 import type { Page, PageRequest } from './hal.js';
@@ -50,7 +51,7 @@ export interface RegistryApi {
   'make-default'(request: Required<AppId> & By): void;
   'unregister-app'(request: AppId & By): void;
   'unregister-all'(request: By): void;
-  'list-definitions'(request: DefinitionFilter & PageRequest): Page<DefinitionSummary>;
+  'list-definitions'(request: DefinitionFilter & Pick<Grant, 'tasks'> & PageRequest): Page<DefinitionSummary>;
   'get-definition'(request: { name: string }): DefinitionSummary;
   'create-definition'(request: DefinitionChange & { definition: string } & By): DefinitionSummary;
   'update-definition'(request: DefinitionChange & By): DefinitionSummary;

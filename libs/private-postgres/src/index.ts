@@ -1,6 +1,8 @@
 export type { InstallPolicy } from './install.js';
 export {
+  hasPrivatePostgres,
   privatePostgresUrl,
+  programsFor,
   startPrivatePostgres,
   stopPrivatePostgres,
   type PrivatePostgresOptions,

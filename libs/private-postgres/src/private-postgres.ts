@@ -7,7 +7,7 @@ import { readConnection, urlOf } from './connection.js';
 import { exclusively } from './exclusively.js';
 import { filesIn, type Files } from './files.js';
 import { obtainPrograms, type InstallPolicy } from './install.js';
-import { systemPlaces } from './programs.js';
+import { findPrograms, systemPlaces } from './programs.js';
 import { adopt, runningServer, startServer } from './server.js';
 
 const slowStartMs = 3000;
@@ -75,4 +75,14 @@ export async function stopPrivatePostgres(directory: string): Promise<boolean> {
 export function privatePostgresUrl(directory: string): string | null {
   const files = filesIn(directory);
   return runningServer(files) && urlOf(readConnection(files));
+}
+
+export function hasPrivatePostgres(directory: string): boolean {
+  return clusterMajor(filesIn(directory)) !== null;
+}
+
+/** The folder with the programs of the directory's major version, or of any if it has no cluster yet. */
+export function programsFor(directory: string): string | null {
+  const files = filesIn(directory);
+  return findPrograms({ major: clusterMajor(files), account: accountFor(files.cluster), places: systemPlaces });
 }

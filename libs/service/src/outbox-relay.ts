@@ -4,7 +4,7 @@ import { describeError, type ErrorKind, MillraceError } from '@millrace/contract
 import {
   advanceOutbox,
   OUTBOX_SIGNAL,
-  type OutboxMessage,
+  type OutboxRow,
   type Queryable,
   type Session,
   tryOwnOutbox,
@@ -17,8 +17,6 @@ const STAND_BY_MS = 1000;
 const SWEEP_MS = 10_000;
 const REFUSALS: ErrorKind[] = ['too-large', 'invalid', 'forbidden', 'conflict'];
 
-type Waiting = OutboxMessage & { id: number };
-
 /**
  * Publishes the outbox in order, and removes a message only once the broker has confirmed it.
  * Every process runs one. The one whose session holds the lock relays, and the others stand by.
@@ -29,7 +27,7 @@ export class OutboxRelay {
   private readonly heldBack = new Map<string, number>();
   private loop: Loop | undefined;
 
-  constructor(private readonly resources: Pick<Resources, 'database' | 'broker' | 'log'>) {
+  constructor(private readonly resources: Pick<Resources, 'database' | 'log'>, private readonly publisher: { publish(messages: OutboxRow[]): Promise<void> }) {
     const { database, log } = resources;
     this.session = database.session(async (client, lost) => {
       while (!(await tryOwnOutbox(client))) await sleep(STAND_BY_MS, null, { signal: lost });
@@ -55,7 +53,7 @@ export class OutboxRelay {
   private async relay(session: Queryable): Promise<void> {
     for (const [destination, until] of this.heldBack)
       if (until <= performance.now()) this.heldBack.delete(destination);
-    for (let settled: Waiting[] = []; ;) {
+    for (let settled: OutboxRow[] = []; ;) {
       const ids = settled.map(({ id }) => id);
       const messages = await advanceOutbox(session, ids, BATCH_SIZE, [...this.heldBack.keys()]);
       if (messages.length === 0) return;
@@ -64,15 +62,15 @@ export class OutboxRelay {
   }
 
   /** Returns the messages that can leave the outbox. One that is refused must not hold up all others. */
-  private async publish(messages: Waiting[]): Promise<Waiting[]> {
+  private async publish(messages: OutboxRow[]): Promise<OutboxRow[]> {
     try {
-      await this.resources.broker.publish(messages);
+      await this.publisher.publish(messages);
       return messages;
     } catch (error) {
       if (!(error instanceof MillraceError) || !REFUSALS.includes(error.kind)) throw error;
       const [only] = messages;
       if (only && messages.length === 1) return this.giveUp(only, error) ? messages : [];
-      const settled: Waiting[] = [];
+      const settled: OutboxRow[] = [];
       for (const message of messages)
         if (!this.heldBack.has(message.destination))
           settled.push(...(await this.publish([message])));
@@ -81,7 +79,7 @@ export class OutboxRelay {
   }
 
   /** True if the broker will never take the message. A missing permission can still be granted. */
-  private giveUp({ destination }: Waiting, refusal: MillraceError): boolean {
+  private giveUp({ destination }: OutboxRow, refusal: MillraceError): boolean {
     const { log } = this.resources;
     if (refusal.kind === 'too-large' || refusal.kind === 'invalid') {
       log(`Dropped a message for ${destination}: ${describeError(refusal)}`);

@@ -4,7 +4,7 @@ import type { Settings } from '@millrace/settings';
 import { Database, type Installation } from '@millrace/store';
 import { type DynamicModule, Module } from '@nestjs/common';
 
-export type Log = (message: string) => void;
+export type Log = (message: string, fields?: Record<string, string | number>) => void;
 
 /** What a process opens once, for the services that it runs. */
 export abstract class Resources {

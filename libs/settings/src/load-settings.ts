@@ -53,6 +53,7 @@ export function loadSettings({
   const filledSpring = withVariables(spring, env);
   const scalars = readScalars([...withVariables(file, env), ...overrides], filledSpring, cwd);
   refuseOpenAccess(scalars);
+  refuseHalves(scalars);
 
   const limitOverride = read(overrides, 'max-concurrent-tasks', count);
   return {
@@ -95,4 +96,12 @@ function refuseOpenAccess({ auth, host }: ScalarSettings): void {
     message: `With no token, anyone who can reach ${host} could run programs on this machine.`,
     remedy: 'Leave out --no-auth (the setting "auth: false"), or listen on 127.0.0.1.',
   });
+}
+
+function refuseHalves({ tlsCert, tlsKey, oidcIssuer, oidcClientId }: ScalarSettings): void {
+  const pairs = { '--tls-cert and --tls-key': [tlsCert, tlsKey], '--oidc-issuer and --oidc-client-id': [oidcIssuer, oidcClientId] };
+  for (const [names, [first, second]] of Object.entries(pairs)) {
+    if (!first === !second) continue;
+    throw new MillraceError('INVALID_SETTING', { kind: 'invalid', message: `Only one of ${names} is set.`, remedy: 'Give both, or neither.' });
+  }
 }

@@ -115,3 +115,11 @@ export function url(...schemes: string[]): ValueType<string> {
     },
   };
 }
+
+export function oneOf<Word extends string>(...words: Word[]): ValueType<Word> {
+  return {
+    placeholder: words.join('|'),
+    expected: words.join(' or '),
+    parse: (written) => words.find((word) => word === written.toLowerCase()),
+  };
+}

@@ -124,7 +124,7 @@ export function isConnectionError(error: unknown): boolean {
   );
 }
 
-function connection(url: string): pg.ClientConfig {
+export function connection(url: string): pg.ClientConfig {
   return {
     connectionString: url,
     application_name: `millrace ${process.pid}`,
@@ -146,7 +146,7 @@ async function allSettledOrThrow<T extends readonly unknown[] | []>(
   return Promise.all(pending);
 }
 
-function unreachable(url: string, cause: unknown): MillraceError {
+export function unreachable(url: string, cause: unknown): MillraceError {
   const { host, pathname } = new URL(url);
   return new MillraceError('DATABASE_UNREACHABLE', {
     kind: 'unavailable',

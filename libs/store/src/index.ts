@@ -8,7 +8,8 @@ export type {
 } from './catalog/definition.entity.js';
 export * from './catalog/definitions.js';
 export * from './catalog/lock.js';
-export * from './database.js';
+export { Database, isConnectionError } from './database.js';
+export * from './inspect.js';
 export * from './executions/admission.js';
 export * from './executions/clean-up.js';
 export * from './executions/enqueue.js';
@@ -34,3 +35,6 @@ export * from './service-processes.js';
 export * from './logins.js';
 export * from './overview/index.js';
 export * from './workers/index.js';
+export * from './observability/index.js';
+export * from './tokens.js';
+export * from './task-names.js';

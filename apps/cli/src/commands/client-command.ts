@@ -3,6 +3,7 @@ import { MillraceError } from '@millrace/contracts';
 import { dataDirectory, readToken } from '@millrace/settings';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { recordedUrl } from '../data-directory.js';
+import { savedLogin } from '../logins.js';
 import { nodeFetch } from '../node-fetch.js';
 
 export interface Context {
@@ -30,7 +31,7 @@ export function connect(dataDirFlag?: string): MillraceClient {
   const isOwnServer =
     url === ownUrl || /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
   const token =
-    env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN || (isOwnServer ? readToken(dataDir) : undefined);
+    env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN || savedLogin(dataDir, url) || (isOwnServer ? readToken(dataDir) : undefined);
   return new MillraceClient({ url, token, fetch: nodeFetch });
 }
 

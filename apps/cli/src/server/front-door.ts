@@ -1,7 +1,11 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import { describeError, errorCode, MillraceError } from '@millrace/contracts';
+import type { Settings } from '@millrace/settings';
 
 const DRAIN_MS = 10_000;
 
@@ -20,9 +24,8 @@ export class FrontDoor {
   private readonly server: Server;
   private readonly unanswered = new Set<ServerResponse>();
 
-  private constructor() {
-    // Longer than the 60 s after which common load balancers drop an idle connection themselves.
-    this.server = createServer({ keepAliveTimeout: 72_000 }, (request, response) => {
+  private constructor(private readonly tls: SecureContextOptions | undefined) {
+    const listener: RequestListener = (request, response) => {
       const path = request.url?.split('?')[0]?.replace(/\/$/, '');
       if (path === '/management/health/liveness') return answer(response, 200, { status: 'UP' });
       if (!this.attendant)
@@ -36,11 +39,15 @@ export class FrontDoor {
         return answer(response, 404, { message: 'This service answers only /management/health.' });
       this.unanswered.add(response.once('close', () => this.unanswered.delete(response)));
       this.attendant.handle(request, response);
-    });
+    };
+    // Longer than the 60 s after which common load balancers drop an idle connection themselves.
+    const options = { keepAliveTimeout: 72_000, ...tls };
+    this.server = tls ? createSecureServer(options, listener) : createServer(options, listener);
   }
 
-  static async open(host: string, port: number, portFlag: string): Promise<FrontDoor> {
-    const door = new FrontDoor();
+  static async open(settings: Settings, port: number, portFlag: string): Promise<FrontDoor> {
+    const { host } = settings;
+    const door = new FrontDoor(certificateOf(settings));
     try {
       await once(door.server.listen(port, host), 'listening');
       return door;
@@ -62,7 +69,7 @@ export class FrontDoor {
   get url(): string {
     const { address, port } = this.server.address() as AddressInfo;
     const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-    return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    return `${this.tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   }
 
   attend(attendant: Attendant | undefined): void {
@@ -80,6 +87,21 @@ export class FrontDoor {
   close(): void {
     this.server.close();
     this.server.closeAllConnections();
+  }
+}
+
+function certificateOf({ tlsCert, tlsKey }: Settings): SecureContextOptions | undefined {
+  if (!tlsCert || !tlsKey) return undefined;
+  try {
+    const pair = { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) };
+    createSecureContext(pair);
+    return pair;
+  } catch (cause) {
+    throw new MillraceError('INVALID_CERTIFICATE', {
+      kind: 'invalid',
+      message: `Cannot serve HTTPS with ${tlsCert} and ${tlsKey}: ${describeError(cause)}.`,
+      remedy: 'Give a PEM certificate and its key, without a passphrase.',
+    });
   }
 }
 

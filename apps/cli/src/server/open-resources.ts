@@ -2,7 +2,8 @@ import { readdirSync } from 'node:fs';
 import { Artifacts } from '@millrace/artifacts';
 import { connectBroker } from '@millrace/broker';
 import type { AppType, AppVersion } from '@millrace/contracts';
-import type { Log, Resources } from '@millrace/service';
+import { createLog } from '@millrace/observability';
+import type { Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
 import {
   Database,
@@ -12,8 +13,6 @@ import {
 } from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { packageVersion } from '../version.js';
-
-export const log: Log = (message) => console.error(`${new Date().toISOString()} ${message}`);
 
 export interface Surroundings {
   settings: Settings;
@@ -28,6 +27,7 @@ export async function openResources({
   databaseUrl,
   gatewayUrl,
 }: Surroundings): Promise<Resources> {
+  const log = createLog(settings.logFormat);
   const database = await Database.open(databaseUrl);
   const [installation, broker] = await Promise.all([
     openInstallation(database, settings.taskDatabaseUrl),

@@ -3,6 +3,7 @@ import { describeError } from '@millrace/contracts';
 import { Closing, GatewayModule, httpAdapter } from '@millrace/gateway';
 import { LeaseWatch } from '@millrace/launch';
 import { Launcher, LauncherModule } from '@millrace/launcher';
+import { EventObserver } from '@millrace/observability';
 import { RegistryModule } from '@millrace/registry';
 import { Heartbeat, OutboxRelay, type Resources, withResources } from '@millrace/service';
 import { ComposedTaskRunnerModule } from '@millrace/composed-task-runner';
@@ -40,7 +41,7 @@ export async function runServices(
   door: FrontDoor | undefined,
 ): Promise<RunningServices> {
   const { database, broker } = resources;
-  const adapter = httpAdapter();
+  const adapter = httpAdapter(resources.settings.trustedProxies);
   const app = await NestFactory.create<NestFastifyApplication>(
     {
       module: MillraceModule,
@@ -54,8 +55,9 @@ export async function runServices(
   await app.init();
   const fastify = adapter.getInstance();
   await Promise.all([app.startAllMicroservices(), fastify.ready()]);
+  const observer = await EventObserver.open(resources);
   const housekeeping = [
-    new OutboxRelay(resources),
+    new OutboxRelay(resources, observer),
     new LeaseWatch(resources),
     new Heartbeat(resources, names),
   ];
@@ -75,6 +77,7 @@ export async function runServices(
       await door?.drain();
       await app.close();
       await Promise.all(housekeeping.map((each) => each.close()));
+      await observer.close();
       await broker.close();
       return launcher?.runningCount ?? 0;
     },

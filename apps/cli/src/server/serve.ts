@@ -1,12 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LAUNCHER_GROUP, MillraceError, TASK_LAUNCH_REQUESTS } from '@millrace/contracts';
+import { createLog } from '@millrace/observability';
 import type { Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
 import { isConnectionError } from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { FrontDoor } from './front-door.js';
-import { log, openResources, type Surroundings } from './open-resources.js';
+import { openResources, type Surroundings } from './open-resources.js';
 import { runServices } from './run-services.js';
 import type { ServiceName } from './service-names.js';
 import { stopRequested } from './shutdown.js';
@@ -16,7 +17,7 @@ export async function serve(
   settings: Settings,
   programsDirectory: string,
 ): Promise<void> {
-  const { databaseUrl, dataDir, host, port, healthPort } = settings;
+  const { databaseUrl, dataDir, port, healthPort } = settings;
   if (!databaseUrl) {
     throw new MillraceError('NO_DATABASE', {
       kind: 'invalid',
@@ -27,7 +28,7 @@ export async function serve(
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const isGateway = service === 'gateway';
   const door = await FrontDoor.open(
-    host,
+    settings,
     isGateway ? port : (healthPort ?? 0),
     isGateway ? '--port' : '--health-port',
   );
@@ -68,7 +69,7 @@ async function whenDatabaseIsUp(surroundings: Surroundings): Promise<Resources> 
         !isConnectionError(error.cause)
       )
         throw error;
-      if (first) log(`${error.message} Waiting for it.`);
+      if (first) createLog(surroundings.settings.logFormat)(`${error.message} Waiting for it.`);
       await sleep(1000);
     }
   }

@@ -1,13 +1,14 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { MillraceClient } from '@millrace/client';
 import { describeError } from '@millrace/contracts';
-import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-postgres';
+import { stopPrivatePostgres } from '@millrace/private-postgres';
 import { lockDirectory } from '@millrace/processes';
 import { ensureToken, type Settings } from '@millrace/settings';
 import { filesOf } from '../data-directory.js';
 import { nodeFetch } from '../node-fetch.js';
 import { runExample } from './example.js';
 import { FrontDoor } from './front-door.js';
+import { privateDatabase } from './private-database.js';
 import { SERVICE_NAMES } from './service-names.js';
 import { stopRequested } from './shutdown.js';
 
@@ -19,7 +20,7 @@ export async function up(
   const files = filesOf(dataDir);
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const unlock = lockDirectory(dataDir);
-  const door = await FrontDoor.open(settings.host, settings.port, '--port');
+  const door = await FrontDoor.open(settings, settings.port, '--port');
   const token = settings.auth ? (settings.token ?? ensureToken(dataDir)) : undefined;
   writeFileSync(files.url, door.url);
 
@@ -60,12 +61,6 @@ export async function up(
   process.exit(0);
 }
 
-async function privateDatabase({ dataDir, installPostgres }: Settings): Promise<string> {
-  const install = installPostgres ? 'now' : process.stdin.isTTY ? 'ask' : 'never';
-  return (
-    await startPrivatePostgres({ directory: filesOf(dataDir).postgres, install, log: console.log })
-  ).url;
-}
 
 function dashboardLine(url: string, token: string | undefined): Promise<string> {
   return new MillraceClient({ url, token, fetch: nodeFetch }).dashboard.loginLink().then(

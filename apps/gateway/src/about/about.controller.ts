@@ -31,7 +31,7 @@ export class AboutController {
   constructor(private readonly resources: Resources) {}
 
   @Get('about')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   about(@Who() principal: Principal, @Linker() hal: Hal): object {
     const { settings, version } = this.resources;
     const ours = (name: string): object => ({ name, version });
@@ -85,7 +85,7 @@ export class AboutController {
   }
 
   @Get('schema/versions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   schemaVersions(): object {
     return {
       defaultSchemaVersion: '2',
@@ -94,14 +94,14 @@ export class AboutController {
   }
 
   @Get('schema/targets')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   schemaTargets(@Linker() hal: Hal): object {
     const schemas = SCHEMA_TARGETS.map(({ name }) => this.schemaTarget(name, hal));
     return hal.withSelf({ defaultSchemaTarget: 'boot2', schemas }, 'schema', 'targets');
   }
 
   @Get('schema/targets/:name')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   schemaTarget(@Param('name') name: string, @Linker() hal: Hal): object {
     const target = SCHEMA_TARGETS.find((each) => each.name === name);
     if (target) return hal.withSelf(target, 'schema', 'targets', name);
@@ -116,6 +116,7 @@ export class AboutController {
     const user = principal?.name ? principal : undefined;
     return {
       authenticationEnabled: this.resources.settings.auth,
+      identityProvider: this.resources.settings.oidcIssuer !== undefined,
       authenticated: user !== undefined,
       username: user?.name ?? null,
       roles: user?.roles.map((role) => `ROLE_${role}`) ?? [],

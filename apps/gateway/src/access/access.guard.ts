@@ -4,16 +4,21 @@ import { findExecutions } from '@millrace/store';
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
 import { HttpAdapterHost, Reflector } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
+import { parametersOf } from '../http/input.js';
+import { LoginLimit } from './login-limit.js';
+import { OPEN_ID_PATH } from './open-id.controller.js';
 import { originCheck } from './origin.js';
 import {
   ACCESS_RULE,
   type AccessRule,
   type AuthenticatedRequest,
   type Principal,
+  principalOf,
 } from './rules.js';
 import { SESSION_PATH } from './session.controller.js';
 import { isFromScript, Sessions } from './sessions.js';
-import { OWNER, tokenIn, Tokens } from './tokens.js';
+import { checkScope } from './task-scope.js';
+import { digestOf, OWNER, tokenIn, Tokens } from './tokens.js';
 
 const LARGEST_LOGIN = 4096;
 
@@ -23,6 +28,7 @@ export class AccessGuard implements CanActivate {
     private readonly resources: Resources,
     private readonly reflector: Reflector,
     private readonly tokens: Tokens,
+    private readonly limit: LoginLimit,
     sessions: Sessions,
     { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
@@ -32,7 +38,7 @@ export class AccessGuard implements CanActivate {
     fastify.addHook('onRequest', async (request: AuthenticatedRequest) => {
       checkOrigin(request);
       request.principal =
-        this.identify(request.headers.authorization) ?? (await sessions.holderOf(request));
+        (await this.identify(request)) ?? (await sessions.holderOf(request));
       if (!request.principal && request.method !== 'GET' && !isLogin(request))
         throw this.unauthenticated(request);
     });
@@ -44,25 +50,28 @@ export class AccessGuard implements CanActivate {
     });
   }
 
-  canActivate(context: ExecutionContext): boolean | Promise<boolean> {
+  async canActivate(context: ExecutionContext): Promise<boolean> {
     const request = context.switchToHttp().getRequest<AuthenticatedRequest>();
     const rule = this.reflector.get<AccessRule | undefined>(ACCESS_RULE, context.getHandler());
     if (rule?.role === 'none') return true;
-    if (!request.principal) throw this.unauthenticated(request);
-    const { roles, task } = request.principal;
-    if (rule && roles.includes(rule.role)) return true;
-    if (rule?.ownTask && task)
-      return this.checkOwnBusiness(task, request.params as Record<string, string>);
-    throw notOwnBusiness();
+    const { principal } = request;
+    if (!principal) throw this.unauthenticated(request);
+    if (principal.task) {
+      if (!rule?.ownTask) throw notOwnBusiness();
+      return this.checkOwnBusiness(principal.task, request.params as Record<string, string>);
+    }
+    if (!rule || !(rule.role === 'any' || principal.roles.includes(rule.role))) throw lacksRole(rule);
+    if (principal.tasks) await checkScope(this.resources.database.pool, principal, rule.tasks, parametersOf(request));
+    return true;
   }
 
-  private identify(authorization: string | undefined): Principal | undefined {
-    const token = tokenIn(authorization);
-    const holder = this.tokens.holderOf(token);
-    if (holder) return holder;
-    const task = readTaskToken(this.resources.installation.signingKey, token);
-    if (task) return { name: `execution ${task.executionId}`, roles: [], mayDefine: false, task };
-    return this.resources.settings.auth ? undefined : { ...OWNER, name: null };
+  private async identify({ headers, ip }: AuthenticatedRequest): Promise<Principal | undefined> {
+    const { resources } = this;
+    const token = tokenIn(headers.authorization);
+    const task = readTaskToken(resources.installation.signingKey, token);
+    if (task) return { ...principalOf(`execution ${task.executionId}`, { roles: [], tasks: [] }), task };
+    if (!resources.settings.auth) return { ...OWNER, name: null };
+    return token ? this.limit.attempt(ip, digestOf(resources, token), () => this.tokens.holderOf(token)) : undefined;
   }
 
   private async checkOwnBusiness(
@@ -90,7 +99,7 @@ export class AccessGuard implements CanActivate {
     return new MillraceError('UNAUTHENTICATED', {
       kind: 'unauthenticated',
       message: headers.authorization
-        ? 'The token is not the one that this server takes.'
+        ? 'The token is not one that this server takes. It may have expired, or been revoked.'
         : 'This request needs a token.',
       remedy:
         'Set MILLRACE_TOKEN, or send it as a bearer token. It is in the file "token" in the server\'s data directory.',
@@ -100,7 +109,15 @@ export class AccessGuard implements CanActivate {
 
 function isLogin({ method, routeOptions, headers }: AuthenticatedRequest): boolean {
   const isSmall = Number(headers['content-length']) <= LARGEST_LOGIN;
-  return method === 'POST' && routeOptions.url === SESSION_PATH && isSmall;
+  return method === 'POST' && [SESSION_PATH, `${OPEN_ID_PATH}/token`].includes(routeOptions.url ?? '') && isSmall;
+}
+
+function lacksRole(rule: AccessRule | undefined): MillraceError {
+  return new MillraceError('FORBIDDEN', {
+    kind: 'forbidden',
+    message: rule ? `This request needs the role ${rule.role}.` : 'This route is open to nobody.',
+    remedy: rule && 'Ask for a token that has it.',
+  });
 }
 
 function notOwnBusiness(): MillraceError {

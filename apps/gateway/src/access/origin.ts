@@ -18,19 +18,19 @@ export function originCheck({
     ...allowedHosts,
   ];
   const known = new Set(names.map((name) => name.toLowerCase()));
-  return ({ headers }) => {
+  return ({ headers, host: asked }) => {
     const [, address, name = ''] =
-      /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(headers.host?.toLowerCase() ?? '') ?? [];
+      /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(asked.toLowerCase()) ?? [];
     // An address cannot be rebound, so only names need to be known.
     if (!isIP(address ?? name) && !known.has(name)) {
       throw refusal(
-        `This server does not answer to the host name "${headers.host}".`,
+        `This server does not answer to the host name "${asked}".`,
         'Add the name to --allowed-hosts.',
       );
     }
     if (
       headers.origin !== undefined &&
-      URL.parse(headers.origin)?.host !== headers.host?.toLowerCase()
+      URL.parse(headers.origin)?.host !== asked.toLowerCase()
     ) {
       throw refusal(
         `Requests from pages of ${headers.origin} are refused.`,

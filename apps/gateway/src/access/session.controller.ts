@@ -29,7 +29,7 @@ export class SessionController {
 
   /** Takes a token and no cookie, so that a session cannot prolong itself. */
   @Post('link')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   async link(@Headers('authorization') authorization?: string): Promise<{ path: string }> {
     return { path: await this.sessions.link(tokenIn(authorization)) };
   }

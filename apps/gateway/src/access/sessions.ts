@@ -7,11 +7,17 @@ import { Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyRequest } from 'fastify';
+import { LoginLimit } from './login-limit.js';
 import type { Principal } from './rules.js';
 import { digestOf, Tokens } from './tokens.js';
 
 const LINK_SECONDS = 3600;
 const SESSION_SECONDS = 7 * 24 * 3600;
+
+interface Proof {
+  token?: string;
+  code?: string;
+}
 
 const newSecret = (): string => randomBytes(24).toString('base64url');
 
@@ -29,6 +35,7 @@ export class Sessions {
   constructor(
     private readonly resources: Resources,
     private readonly tokens: Tokens,
+    private readonly limit: LoginLimit,
     { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
     void httpAdapter.getInstance().register(fastifyCookie, { hook: false });
@@ -44,43 +51,35 @@ export class Sessions {
 
   /** The path of a link that logs in once, as the holder of the token. */
   async link(token: string): Promise<string> {
-    const { resources } = this;
-    if (!resources.settings.auth) return '/dashboard/';
-    if (!this.tokens.holderOf(token)) throw wrongToken();
-    const code = newSecret();
-    await addLogin(resources.database.pool, {
-      digest: digestOf(resources, code),
-      kind: 'link',
-      tokenDigest: digestOf(resources, token),
-      seconds: LINK_SECONDS,
-    });
+    if (!this.resources.settings.auth) return '/dashboard/';
     // A fragment reaches neither a proxy's log nor a chat program that previews the link.
-    return `/dashboard/#login=${code}`;
+    return `/dashboard/#login=${await this.oneTimeCode(token)}`;
+  }
+
+  async oneTimeCode(token: string): Promise<string> {
+    const { resources } = this;
+    const tokenDigest = digestOf(resources, token);
+    if (!(await this.tokens.holderOfDigest(tokenDigest))) throw wrongToken();
+    const code = newSecret();
+    await addLogin(resources.database.pool, { digest: digestOf(resources, code), kind: 'link', tokenDigest, seconds: LINK_SECONDS });
+    return code;
   }
 
   /** Returns the value for `Set-Cookie`. */
-  open(request: FastifyRequest, proof: { token?: string; code?: string }): Promise<string> {
-    const { resources } = this;
-    return resources.database.transaction(async (tx) => {
-      const tokenDigest = proof.code
-        ? await takeLogin(tx, digestOf(resources, proof.code), 'link')
-        : digestOf(resources, proof.token ?? '');
-      const holder = tokenDigest && this.tokens.holderOfDigest(tokenDigest);
-      if (!holder) throw proof.code ? spentLink() : wrongToken();
-      const secret = newSecret();
-      const digest = digestOf(resources, secret);
-      await addLogin(tx, { digest, kind: 'session', tokenDigest, seconds: SESSION_SECONDS });
-      await recordAudit(tx, [
-        {
-          operation: 'LOGIN',
-          action: 'LOGIN_SUCCESS',
-          subject: holder.name ?? '',
-          data: `By ${proof.code ? 'link' : 'token'}, from ${request.ip}`,
-          createdBy: holder.name,
-        },
-      ]);
-      return this.cookie(request, secret, SESSION_SECONDS);
-    });
+  async open(request: FastifyRequest, proof: Proof): Promise<string> {
+    const { tokenDigest } = await this.admit(request, proof);
+    const secret = newSecret();
+    const digest = digestOf(this.resources, secret);
+    await addLogin(this.resources.database.pool, { digest, kind: 'session', tokenDigest, seconds: SESSION_SECONDS });
+    return this.cookie(request, secret, SESSION_SECONDS);
+  }
+
+  /** Trades the code of a login through the identity provider for a token. */
+  async tokenFor(request: FastifyRequest, code: string): Promise<{ token: string; expiresAt: Date }> {
+    const { tokenDigest } = await this.admit(request, { code });
+    const traded = await this.tokens.replaceLogin(tokenDigest);
+    if (!traded) throw spentLink();
+    return traded;
   }
 
   /** Returns the value for `Set-Cookie`. */
@@ -88,6 +87,21 @@ export class Sessions {
     const digest = this.digestIn(request);
     if (digest) await takeLogin(this.resources.database.pool, digest, 'session');
     return this.cookie(request, '', 0);
+  }
+
+  private async admit(request: FastifyRequest, { code, token = '' }: Proof): Promise<{ tokenDigest: string }> {
+    const { pool } = this.resources.database;
+    const digest = digestOf(this.resources, code ?? token);
+    const admitted = await this.limit.attempt(request.ip, digest, async () => {
+      const tokenDigest = code ? await takeLogin(pool, digest, 'link') : digest;
+      const holder = tokenDigest && (await this.tokens.holderOfDigest(tokenDigest));
+      return holder ? { holder, tokenDigest } : undefined;
+    });
+    if (!admitted) throw code ? spentLink() : wrongToken();
+    const { name } = admitted.holder;
+    const data = `By ${code ? 'link' : 'token'}, from ${request.ip}`;
+    await recordAudit(pool, [{ operation: 'LOGIN', action: 'LOGIN_SUCCESS', subject: name ?? '', data, createdBy: name }]);
+    return admitted;
   }
 
   private digestIn({ headers, server }: FastifyRequest): string | undefined {

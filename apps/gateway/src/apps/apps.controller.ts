@@ -41,7 +41,7 @@ export class AppsController {
   constructor(private readonly registry: RegistryClient) {}
 
   @Get()
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   async list(
     @Input(Listing) input: z.output<typeof Listing>,
     @Linker() hal: Hal,
@@ -52,7 +52,7 @@ export class AppsController {
   }
 
   @Get(ONE_APP)
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   describe(@Input(Describing) input: z.output<typeof Describing>): Promise<DetailedAppResource> {
     return this.registry.ask('describe-app', input);
   }

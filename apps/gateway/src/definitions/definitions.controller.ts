@@ -43,14 +43,16 @@ export class DefinitionsController {
   ) {}
 
   @Get('definitions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async list(
     @Input(Listing) input: z.output<typeof Listing>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<DefinitionResource>> {
     const page = await this.registry.ask('list-definitions', {
       ...input,
       taskName: input.taskName ?? input.search,
+      tasks: who.tasks,
     });
     return hal.page(
       'taskDefinitionResourceList',
@@ -61,7 +63,7 @@ export class DefinitionsController {
   }
 
   @Get('definitions/:name')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { name: 'name' } })
   async get(
     @Input(Reading) { name, manifest }: z.output<typeof Reading>,
     @Linker() hal: Hal,
@@ -71,7 +73,7 @@ export class DefinitionsController {
 
   @Post('definitions')
   @HttpCode(200)
-  @Requires('CREATE')
+  @Requires('CREATE', { tasks: { name: 'name' } })
   async create(
     @Input(Creating) input: z.output<typeof Creating>,
     @Who() who: Principal,
@@ -85,7 +87,7 @@ export class DefinitionsController {
   }
 
   @Put('definitions/:name')
-  @Requires('CREATE')
+  @Requires('CREATE', { tasks: { name: 'name' } })
   async update(
     @Input(Updating) input: z.output<typeof Updating>,
     @Body('description') sentDescription: unknown,
@@ -102,19 +104,19 @@ export class DefinitionsController {
   }
 
   @Get('definitions/:name/history')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { name: 'name' } })
   history(@Input(Named) input: z.output<typeof Named>): Promise<RevisionResource[]> {
     return this.registry.ask('definition-history', input);
   }
 
   @Get('validation/:name')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { name: 'name' } })
   validate(@Input(Named) input: z.output<typeof Named>): Promise<ValidationResource> {
     return this.registry.ask('validate-definition', input);
   }
 
   @Delete(['definitions', 'definitions/:name'])
-  @Requires('DESTROY')
+  @Requires('DESTROY', { tasks: { name: 'name' } })
   async destroy(
     @Input(Destroying) { name, cleanup }: z.output<typeof Destroying>,
     @Who() who: Principal,

@@ -31,7 +31,7 @@ export class CleanUpController {
   constructor(private readonly database: Database) {}
 
   @Get('info/executions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { name: 'name' } })
   async count(
     @Input(Selecting) input: z.output<typeof Selecting>,
   ): Promise<{ totalExecutions: number }> {
@@ -39,7 +39,7 @@ export class CleanUpController {
   }
 
   @Delete('executions')
-  @Requires('DESTROY')
+  @Requires('DESTROY', { tasks: { name: 'name' } })
   async cleanUpAll(
     @Input(CleaningMatches) input: z.output<typeof CleaningMatches>,
     @Who() who: Principal,
@@ -49,7 +49,7 @@ export class CleanUpController {
   }
 
   @Delete('executions/:ids')
-  @Requires('DESTROY')
+  @Requires('DESTROY', { tasks: { execution: 'ids' } })
   async cleanUp(
     @Input(CleaningIds) input: z.output<typeof CleaningIds>,
     @Who() who: Principal,

@@ -23,6 +23,7 @@ import { Controller, Get, HttpCode, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
+import { checkCovered } from '../access/task-scope.js';
 import { Closing } from '../http/closing.js';
 import { Id, Input, listOf, paging, Time, Wait } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
@@ -61,12 +62,13 @@ export class ExecutionsController {
   ) {}
 
   @Get('executions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async list(
     @Input(Listing) input: z.output<typeof Listing>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<ExecutionResource>> {
-    const page = await this.page(input);
+    const page = await this.page(input, who);
     if (input.name && page.total === 0) await this.checkKnown(input.name);
     return hal.page('taskExecutionResourceList', page, input, (record) =>
       linkedExecution(record, hal),
@@ -74,18 +76,19 @@ export class ExecutionsController {
   }
 
   @Get('thinexecutions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async listThin(
     @Input(Listing) input: z.output<typeof Listing>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<ThinExecutionResource>> {
-    return hal.page('taskExecutionThinResourceList', await this.page(input), input, (record) =>
+    return hal.page('taskExecutionThinResourceList', await this.page(input, who), input, (record) =>
       linkedThinExecution(record, hal),
     );
   }
 
   @Get('executions/:id')
-  @Requires('VIEW', { ownTask: true })
+  @Requires('VIEW', { tasks: { execution: 'id' }, ownTask: true })
   async get(
     @Input(Reading) { id, wait, schemaTarget }: z.output<typeof Reading>,
     @Res({ passthrough: true }) reply: FastifyReply,
@@ -104,7 +107,7 @@ export class ExecutionsController {
   }
 
   @Get('executions/external/:externalId')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { externalId: 'externalId' } })
   async getExternal(
     @Input(ReadingExternal) { externalId }: z.output<typeof ReadingExternal>,
     @Linker() hal: Hal,
@@ -117,7 +120,7 @@ export class ExecutionsController {
 
   @Post('executions/:ids')
   @HttpCode(200)
-  @Requires('DEPLOY', { ownTask: true })
+  @Requires('DEPLOY', { tasks: { execution: 'ids' }, ownTask: true })
   stop(@Input(Stopping) { ids }: z.output<typeof Stopping>, @Who() who: Principal): Promise<void> {
     return stopExecutions(this.database, ids, who.name);
   }
@@ -131,8 +134,10 @@ export class ExecutionsController {
     taskId,
     correlationId,
     ...request
-  }: z.output<typeof Listing>): Promise<Page<ExecutionRecord>> {
+  }: z.output<typeof Listing>, who: Principal): Promise<Page<ExecutionRecord>> {
+    if (name) checkCovered(who, name);
     const filter = {
+      tasks: who.tasks,
       name,
       states: state,
       from: fromDate,

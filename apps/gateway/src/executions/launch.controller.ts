@@ -6,11 +6,13 @@ import {
 } from '@millrace/contracts';
 import { LaunchRequestSchema, parseLaunchRequest } from '@millrace/contracts/schemas';
 import { Launches } from '@millrace/launch';
+import { callerTrace } from '@millrace/observability';
 import { Resources } from '@millrace/service';
 import { Controller, Post, Req } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
+import { checkCovered } from '../access/task-scope.js';
 import { errorResource, userError } from '../http/errors.js';
 import { Id, Input, parametersOf, parseParameters } from '../http/input.js';
 import { LaunchArguments, LaunchProperties } from '../http/launch-parameters.js';
@@ -36,16 +38,16 @@ export class LaunchController {
   ) {}
 
   @Post('launch')
-  @Requires('DEPLOY')
+  @Requires('DEPLOY', { tasks: 'filtered' })
   async launch(
     @Req() request: FastifyRequest,
     @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<LaunchReceipt | (LaunchReceipt | { error: ErrorResource })[]> {
-    if (!Array.isArray(request.body)) return linked(await this.one(requestOf(request), who), hal);
+    if (!Array.isArray(request.body)) return linked(await this.one(requestOf(request), request, who), hal);
     // One that is malformed refuses all. After that, each is accepted or refused by itself.
     const launches = parseAll(request.body).map((each) =>
-      this.one(each, who).then(
+      this.one(each, request, who).then(
         (receipt) => linked(receipt, hal),
         (error: unknown) => ({ error: errorResource(userError(error, this.resources.log)) }),
       ),
@@ -54,13 +56,13 @@ export class LaunchController {
   }
 
   @Post()
-  @Requires('DEPLOY')
+  @Requires('DEPLOY', { tasks: 'filtered' })
   async launchForId(@Req() request: FastifyRequest, @Who() who: Principal): Promise<number> {
-    return (await this.one(requestOf(request), who)).executionId;
+    return (await this.one(requestOf(request), request, who)).executionId;
   }
 
   @Post(':id/relaunch')
-  @Requires('DEPLOY')
+  @Requires('DEPLOY', { tasks: { execution: 'id' } })
   async relaunch(
     @Input(Relaunching) { id, ...request }: z.output<typeof Relaunching>,
     @Who() caller: Principal,
@@ -72,8 +74,10 @@ export class LaunchController {
     );
   }
 
-  private one(request: LaunchRequest, caller: Principal): Promise<LaunchReceipt> {
-    return this.launches.launch({ request: refusingByDefault(request), caller });
+  private async one(request: LaunchRequest, { headers }: FastifyRequest, caller: Principal): Promise<LaunchReceipt> {
+    checkCovered(caller, request.name);
+    const env = callerTrace(this.resources.settings, headers.traceparent);
+    return this.launches.launch({ request: refusingByDefault(request), caller, env });
   }
 }
 

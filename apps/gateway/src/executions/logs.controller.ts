@@ -51,7 +51,7 @@ export class LogsController {
 
   /** The whole log so far or, with `follow`, until the execution ends. */
   @Get('logs/:externalId')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { externalId: 'externalId' } })
   async log(
     @Input(ReadingLog) { externalId, follow, attempt }: z.output<typeof ReadingLog>,
     @Headers('accept') accept: string | undefined,
@@ -70,7 +70,7 @@ export class LogsController {
 
   /** The next part of the log. Its cursor lets a reader carry on after any interruption. */
   @Get('executions/:id/log')
-  @Requires('VIEW', { ownTask: true })
+  @Requires('VIEW', { tasks: { execution: 'id' }, ownTask: true })
   async part(
     @Input(ReadingPart) { id, wait, attempt, cursor }: z.output<typeof ReadingPart>,
     @Res() reply: FastifyReply,

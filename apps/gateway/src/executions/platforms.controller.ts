@@ -12,7 +12,7 @@ export class PlatformsController {
   constructor(private readonly resources: Resources) {}
 
   @Get('platforms')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   list(@Linker() hal: Hal): HalPage<PlatformResource> {
     return hal.whole(
       'launcherResourceList',
@@ -27,7 +27,7 @@ export class PlatformsController {
   }
 
   @Get('executions/current')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   async current(): Promise<PlatformLoad[]> {
     const { database, settings } = this.resources;
     const loads = await platformLoads(

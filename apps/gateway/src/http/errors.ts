@@ -24,6 +24,7 @@ const STATUS: Record<ErrorKind, number> = {
   conflict: 409,
   'too-large': 413,
   unprocessable: 422,
+  'rate-limited': 429,
   // SCDF's status for a full platform, which its users' retry loops look for.
   full: 500,
   internal: 500,

@@ -7,13 +7,19 @@ export class Hal {
   private readonly origin: string;
 
   constructor(private readonly request: FastifyRequest) {
-    this.origin = `${request.protocol}://${request.host}`;
+    // `ips` is set only where proxies are trusted, and a forged prefix misleads only its sender.
+    const prefix = request.ips && /^(\/[\w.~-]+)+/.exec(String(request.headers['x-forwarded-prefix']))?.[0];
+    this.origin = `${request.protocol}://${request.host}${prefix ?? ''}`;
+  }
+
+  url(path: string): string {
+    return this.origin + path;
   }
 
   links(paths: Record<string, string>): Links {
     const links = Object.entries(paths).map(([rel, path]) => [
       rel,
-      { href: this.origin + path, ...(path.includes('{') && { templated: true }) },
+      { href: this.url(path), ...(path.includes('{') && { templated: true }) },
     ]);
     return Object.fromEntries(links) as Links;
   }
@@ -35,7 +41,7 @@ export class Hal {
     show: (item: Item) => Shown,
   ): HalPage<Shown> {
     const totalPages = Math.ceil(total / size);
-    const url = new URL(this.origin + this.request.url);
+    const url = new URL(`http://path${this.request.url}`);
     const at = (number: number): string => {
       url.searchParams.set('page', String(number));
       url.searchParams.set('size', String(size));

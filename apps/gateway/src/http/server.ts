@@ -5,8 +5,9 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 export const LARGEST_BODY = 16 * 2 ** 20;
 
 /** Fastify, reading requests as leniently as Spring does. Create the app with `bodyParser: false`. */
-export function httpAdapter(): FastifyAdapter {
+export function httpAdapter(trustedProxies: string[]): FastifyAdapter {
   const adapter = new FastifyAdapter({
+    trustProxy: trustedProxies.length > 0 && trustedProxies,
     bodyLimit: LARGEST_BODY,
     routerOptions: {
       ignoreTrailingSlash: true,

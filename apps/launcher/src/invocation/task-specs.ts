@@ -1,6 +1,7 @@
 import { access } from 'node:fs/promises';
 import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
 import { fillPlaceholders, inheritedVariables, relaxedValue, secretNames } from '@millrace/launch';
+import { taskTrace } from '@millrace/observability';
 import type { TaskSpec } from '@millrace/platforms';
 import { Resources, Secrets, taskToken, variableName } from '@millrace/service';
 import type { Execution } from '@millrace/store';
@@ -44,6 +45,7 @@ export class TaskSpecs {
         ...(alsoInherited && inheritedVariables(this.ownEnv, alsoInherited.split(','))),
         ...env,
         ...plan.env,
+        ...(settings.otlpEndpoint && (await taskTrace(this.resources, execution))),
         MILLRACE_EXECUTION_ID: String(executionId),
         MILLRACE_ATTEMPT: String(attempt),
         MILLRACE_URL: gatewayUrl,

@@ -1,7 +1,9 @@
-import type { AppVersion, DefinitionFilter, Page, PageRequest } from '@millrace/contracts';
+import type { AppVersion, DefinitionFilter, Grant, Page, PageRequest } from '@millrace/contracts';
+import { And, Raw } from 'typeorm';
 import type { Database } from '../database.js';
 import { containing, findPage } from '../paging.js';
 import { prepared, type Queryable } from '../queries.js';
+import { likePatterns } from '../task-names.js';
 import { APP_COLUMNS } from './apps.js';
 import {
   DefinitionEntity,
@@ -31,11 +33,14 @@ export function findDefinitions(db: Queryable, names: string[]): Promise<Launcha
 
 export function listDefinitions(
   database: Database,
-  request: DefinitionFilter & PageRequest,
+  request: DefinitionFilter & Pick<Grant, 'tasks'> & PageRequest,
 ): Promise<Page<StoredDefinition>> {
+  const patterns = likePatterns(request.tasks);
+  const covered = patterns && Raw((name) => `${name} LIKE ANY(:patterns)`, { patterns });
+  const names = [containing(request.taskName), covered].filter((each) => each !== undefined);
   return findPage(database.orm.getRepository(DefinitionEntity), request, {
     where: {
-      name: containing(request.taskName),
+      name: names.length > 0 ? And(...names) : undefined,
       description: containing(request.description),
       dsl: containing(request.dslText),
     },

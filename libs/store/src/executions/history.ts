@@ -1,6 +1,7 @@
 import type { ExecutionState, Page, PageRequest } from '@millrace/contracts';
 import { sortedBy } from '../paging.js';
 import { Conditions, prepared, type Queryable, rowsOf } from '../queries.js';
+import { likePatterns } from '../task-names.js';
 import type { Generation } from './enqueue.js';
 import {
   ATTEMPT_COLUMNS,
@@ -61,6 +62,8 @@ export function readLatestExecutions(db: Queryable, names: string[]): Promise<Ex
 export interface ExecutionFilter {
   name?: string;
   names?: string[];
+  /** Patterns, as in a grant. */
+  tasks?: string[] | null;
   states?: readonly ExecutionState[];
   /** Bounds on the start time, or on the creation time of one that has not started. */
   from?: Date;
@@ -96,6 +99,7 @@ export function matching(filter: ExecutionFilter): Conditions {
   return new Conditions()
     .and('name = ?', filter.name)
     .and('name = ANY(?)', filter.names)
+    .and('name LIKE ANY(?)', likePatterns(filter.tasks))
     .and(`(${anyState || 'cardinality(?::text[]) > 0'})`, filter.states)
     .and(`${TIME} >= ?`, filter.from)
     .and(`${TIME} <= ?`, filter.to)

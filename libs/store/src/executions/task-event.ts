@@ -11,15 +11,16 @@ const time = (column: string): string =>
  */
 export function announceSql(source: string): string {
   return `
-    INSERT INTO millrace.outbox (destination, key, body)
-    SELECT coalesce(event_destination, '${TASK_EVENTS}'), id, (SELECT to_json(event) FROM (SELECT
+    INSERT INTO millrace.outbox (is_task_event, destination, key, body)
+    SELECT true, coalesce(event_destination, '${TASK_EVENTS}'), id, (SELECT to_json(event) FROM (SELECT
         id AS "executionId", parent_id AS "parentExecutionId", name AS "taskName",
         exit_code AS "exitCode", ${time('started_at')} AS "startTime", ${time('ended_at')} AS "endTime",
         exit_message AS "exitMessage",
         CASE WHEN ended_at IS NOT NULL THEN coalesce(app_error_message, reason) END AS "errorMessage",
         external_id AS "externalExecutionId", event_arguments AS arguments,
         gen_random_uuid() AS "eventId", sequence, state, attempt, signal, reason, outputs,
-        task_id AS "taskId", correlation_id AS "correlationId") event)
+        task_id AS "taskId", correlation_id AS "correlationId",
+        ${time('created_at')} AS "createTime") event)
     FROM ${source} ORDER BY id, sequence
     RETURNING ${signalSql(OUTBOX_SIGNAL)}`;
 }

@@ -7,6 +7,7 @@ import { Executions } from './executions.js';
 import { MessageQueue } from './message-queue.js';
 import { Subscriptions } from './subscriptions.js';
 import { Graphs } from './graphs.js';
+import { Operations } from './operations.js';
 import { Schedules } from './schedules.js';
 import { Locks } from './locks.js';
 import { Streams } from './streams.js';
@@ -22,6 +23,7 @@ export const migrations = [
   Locks,
   Streams,
   Dashboard,
+  Operations,
 ];
 
 const OLDEST_POSTGRES = 14;

@@ -11,6 +11,12 @@ export interface OutboxMessage {
   headers?: Record<string, string> | null;
 }
 
+export interface OutboxRow extends OutboxMessage {
+  id: number;
+  /** A launch can rename its events' destination, so that does not tell. */
+  isTaskEvent: boolean;
+}
+
 const insert = prepared(`
   WITH added AS (
     INSERT INTO millrace.outbox (destination, key, body, headers)
@@ -34,9 +40,9 @@ export async function tryOwnOutbox(session: Queryable): Promise<boolean> {
 }
 
 // Always from the lowest id: remembering a highest one would skip rows that commit late.
-const removeAndRead = prepared<OutboxMessage & { id: number }>(`
+const removeAndRead = prepared<OutboxRow>(`
   WITH removed AS (DELETE FROM millrace.outbox WHERE id = ANY($1::bigint[]))
-  SELECT id, destination, key, body, headers FROM millrace.outbox
+  SELECT id, destination, key, body, headers, is_task_event AS "isTaskEvent" FROM millrace.outbox
   WHERE id <> ALL($1::bigint[]) AND destination <> ALL($3::text[]) ORDER BY id LIMIT $2`);
 
 /** Removes the messages that the broker has confirmed, and returns the oldest of the rest. */
@@ -45,6 +51,6 @@ export function advanceOutbox(
   confirmedIds: number[],
   limit: number,
   skippedDestinations: string[] = [],
-): Promise<(OutboxMessage & { id: number })[]> {
+): Promise<OutboxRow[]> {
   return removeAndRead(session, confirmedIds, limit, skippedDestinations);
 }
