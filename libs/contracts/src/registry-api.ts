@@ -51,7 +51,9 @@ export interface RegistryApi {
   'make-default'(request: Required<AppId> & By): void;
   'unregister-app'(request: AppId & By): void;
   'unregister-all'(request: By): void;
-  'list-definitions'(request: DefinitionFilter & Pick<Grant, 'tasks'> & PageRequest): Page<DefinitionSummary>;
+  'list-definitions'(
+    request: DefinitionFilter & Partial<Grant> & PageRequest,
+  ): Page<DefinitionSummary>;
   'get-definition'(request: { name: string }): DefinitionSummary;
   'create-definition'(request: DefinitionChange & { definition: string } & By): DefinitionSummary;
   'update-definition'(request: DefinitionChange & By): DefinitionSummary;

@@ -4,6 +4,8 @@ import type { TaskIdentity } from '@millrace/service';
 import { createParamDecorator, type ExecutionContext, SetMetadata } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 
+export type { Role };
+
 export interface Principal extends Caller, Grant {
   /** Set when the caller is a running task, which has no roles. */
   task?: TaskIdentity;
@@ -34,12 +36,16 @@ export interface AccessRule {
 export const ACCESS_RULE = 'millrace:access';
 
 /** A route without this is denied to everyone. */
-export function Requires(role: AccessRule['role'], options: Omit<AccessRule, 'role'> = {}): MethodDecorator {
+export function Requires(
+  role: AccessRule['role'],
+  options: Omit<AccessRule, 'role'> = {},
+): MethodDecorator {
   return SetMetadata(ACCESS_RULE, { role, ...options });
 }
 
 export type AuthenticatedRequest = FastifyRequest & { principal?: Principal };
 
 export const Who = createParamDecorator(
-  (_: unknown, context: ExecutionContext) => context.switchToHttp().getRequest<AuthenticatedRequest>().principal,
+  (_: unknown, context: ExecutionContext) =>
+    context.switchToHttp().getRequest<AuthenticatedRequest>().principal,
 );

@@ -33,7 +33,7 @@ export function findDefinitions(db: Queryable, names: string[]): Promise<Launcha
 
 export function listDefinitions(
   database: Database,
-  request: DefinitionFilter & Pick<Grant, 'tasks'> & PageRequest,
+  request: DefinitionFilter & Partial<Grant> & PageRequest,
 ): Promise<Page<StoredDefinition>> {
   const patterns = likePatterns(request.tasks);
   const covered = patterns && Raw((name) => `${name} LIKE ANY(:patterns)`, { patterns });
