@@ -47,6 +47,16 @@ export const FINAL = `state IN ('completed', 'failed', 'stopped', 'lost')`;
 export const ExecutionSignal = {
   /** A process waits for a launcher. */
   queued: 'queued',
+  /** Locks or placements are to be decided. Subject, if any: the one launcher that has work to take. */
+  admission: 'admission',
+  /** An execution waits for its first readiness check. */
+  readyCheck: 'ready-check',
+  /** Subject: an execution whose request for a lock, made while it runs, was decided. */
+  lock: 'lock',
+  /** Subject: the execution for which a query waits. */
+  query: 'query',
+  /** Subject: the execution that answered a query. */
+  answer: 'answer',
   /** Subject: a graph that is new, or was asked to stop, or one of whose steps has ended. */
   graph: 'graph',
   /** Subject: the execution that was asked to stop. */
