@@ -9,11 +9,12 @@ import {
   startRabbitMq,
   TestServer,
 } from '@millrace/testing';
-import { type Bench, elapsedMs, floorMs, latency, TRUE } from './bench.js';
+import { type Bench, elapsedMs, floorMs, inParallel, latency, TRUE } from './bench.js';
 
 const TASKS = 2000;
 const WIDTH = 20;
 const SAMPLES = 50;
+const WARM_UP = 300;
 
 /** From a plain client's publish to the final event at that client, with the broker on this machine. */
 export default async function messages(bench: Bench): Promise<void> {
@@ -51,6 +52,8 @@ async function measure(bench: Bench, broker: string, sender: Sender): Promise<vo
     async () => rate(await elapsedMs(() => sender.run(TASKS))),
     { name: 'spawn', measure: async () => rate(await floorMs({ count: TASKS, width: WIDTH })) },
   );
+  // Kafka's JVM has not yet compiled the path of a single message.
+  await inParallel(WARM_UP, 1, () => sender.run(1));
   const floor = { name: 'spawn', values: [await floorMs({ fraction: 0.5 })] };
   const values: number[] = [];
   while (values.length < bench.rounds)

@@ -252,7 +252,14 @@ export function servicesContract(real?: RealBroker) {
       await user.close();
       user = undefined;
 
-      await broker.kill();
+      const tail = topology.spawn('events', 'tail', 'quiet');
+      try {
+        await eventually(() => expect(tail.stderr).toContain('Listening'));
+        await broker.kill();
+        await eventually(() => expect(tail.stderr).toContain('the broker is out of reach'));
+      } finally {
+        await tail.kill();
+      }
       writeFileSync(file('open'), '');
       const stateOf = (code) => (code === 0 ? 'completed' : 'failed');
       for (const [n, code] of codes.entries())

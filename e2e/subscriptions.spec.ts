@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { eventually, TestServer } from '@millrace/testing';
+import { eventually, query, TestServer } from '@millrace/testing';
 import { SMTPServer } from 'smtp-server';
 import { everythingStored, REPORTER } from './fixtures/observe.js';
 import { startWebhooks } from './fixtures/webhook.js';
@@ -14,6 +14,7 @@ const smtp = new SMTPServer({
   disableReverseLookup: true,
   onAuth: ({ username, password }, _, done) =>
     done(null, password === 'pw' ? { user: username } : {}),
+  onRcptTo: ({ address }, _, done) => done(address.startsWith('nobody') ? Error('Unknown') : null),
   onData: (stream, { envelope }, done) =>
     void text(stream).then((raw) => {
       mails.push({ raw, from: envelope.mailFrom, to: envelope.rcptTo.map((to) => to.address) });
@@ -146,6 +147,16 @@ describe('actions', () => {
       ]),
     );
     expect(await everythingStored(server.databaseUrl)).not.toContain('from-the-environment');
+  });
+
+  it('does not repeat a mail that only some of its addresses refused', async () => {
+    const to = ['c@example.com', 'nobody@example.com'];
+    await subscriptions().create({ name: 'some', destination: 'm', action: { type: 'mail', to } });
+    await publish('m', {});
+    await eventually(async () =>
+      expect((await lettersOf('some')).items[0].reason).toContain('refused nobody@example.com'),
+    );
+    expect(mails.filter((mail) => mail.to.includes(to[0]))).toHaveLength(1);
   });
 
   it('retries a webhook, keeps the event as a dead letter, and replays it', async () => {
@@ -295,4 +306,19 @@ describe('messages through the command', () => {
     await cli('events publish notes back');
     expect(await tail.finished).toMatchObject({ code: 0, stdout: 'back\n' });
   });
+});
+
+it('deletes from the broker the group of a subscription that another gateway created', async () => {
+  await subscriptions().create({ name: 'old', action: { type: 'log' } });
+  await server.process.kill('SIGTERM');
+  await server.up();
+  await subscriptions().destroy('old');
+  await server.process.kill('SIGTERM');
+  const groups = () =>
+    query(server.databaseUrl, "SELECT FROM millrace.queue_groups WHERE name LIKE 'millrace-old-%'");
+  expect(await groups()).toHaveLength(1);
+
+  await query(server.databaseUrl, 'UPDATE millrace.unused_group SET delete_at = now()');
+  await server.up();
+  await eventually(async () => expect(await groups()).toEqual([]));
 });

@@ -128,6 +128,7 @@ export class Subscriber implements OnApplicationBootstrap, BeforeApplicationShut
 /** As it is, a refused connection would pass for an outage of ours, which is retried for ever. */
 function failedAttempt(what: string): (cause: unknown) => never {
   return (cause) => {
+    if (cause instanceof MillraceError && cause.kind === 'unprocessable') throw cause;
     const message = `${what}: ${describeError(cause)}`;
     throw new MillraceError('ACTION_FAILED', { kind: 'internal', message, cause });
   };

@@ -1,4 +1,5 @@
 import {
+  cannotListen,
   type ConsumerGroup,
   type DeadLetterGroupResource,
   type DeadLetterResource,
@@ -93,32 +94,37 @@ export class EventsApi {
     destination: string,
     onMessage: (message: MessageResource) => void,
     options: TailOptions = {},
-  ): Promise<never> {
+  ): Promise<void> {
     let listening = true;
-    const follow = async (): Promise<never> => {
-      const decoder = new TextDecoder();
-      let unfinished = '';
-      const events = this.connection.stream(path`/events/${destination}`, options.signal);
-      for (;;) {
-        const { value } = await events.next().catch((error: unknown) => {
-          if (listening && error instanceof MillraceError && error.kind === 'unavailable')
-            options.onOutage?.(error);
-          listening = false;
-          throw error;
-        });
-        const lines = decoder.decode(value, { stream: true }).split('\n');
-        lines[0] = unfinished + lines[0];
-        unfinished = lines.pop() ?? '';
-        for (const line of lines) {
-          options.signal?.throwIfAborted();
-          if (line.startsWith('data: {')) onMessage(JSON.parse(line.slice(6)) as MessageResource);
-          if (line !== 'event: listening') continue;
-          listening = true;
-          options.onListening?.();
-        }
+    const follow = async (): Promise<void> => {
+      const stream = this.connection.stream(path`/events/${destination}`, options.signal);
+      for await (const line of linesOf(stream)) {
+        options.signal?.throwIfAborted();
+        if (line.startsWith('data: {')) onMessage(JSON.parse(line.slice(6)) as MessageResource);
+        if (line === 'event: interrupted') throw cannotListen(destination);
+        if (line !== 'event: listening') continue;
+        listening = true;
+        options.onListening?.();
       }
     };
-    return this.connection.throughOutages(follow, { signal: options.signal });
+    const report = (error: unknown): never => {
+      if (listening && error instanceof MillraceError && error.kind === 'unavailable')
+        options.onOutage?.(error);
+      listening = false;
+      throw error;
+    };
+    return this.connection.throughOutages(() => follow().catch(report), { signal: options.signal });
+  }
+}
+
+async function* linesOf(stream: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let unfinished = '';
+  for await (const bytes of stream) {
+    const lines = decoder.decode(bytes, { stream: true }).split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    yield* lines;
   }
 }
 

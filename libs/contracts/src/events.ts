@@ -112,3 +112,10 @@ export function checkUserDestination(destination: string): void {
     remedy: 'Use up to 200 letters, digits, ".", "_" and "-".',
   });
 }
+
+export function cannotListen(destination: string): MillraceError {
+  return new MillraceError('BROKER_UNAVAILABLE', {
+    kind: 'unavailable',
+    message: `Cannot listen to ${destination}: the broker is out of reach.`,
+  });
+}

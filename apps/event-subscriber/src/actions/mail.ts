@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import type { SubscriptionAction } from '@millrace/contracts';
+import { MillraceError, type SubscriptionAction } from '@millrace/contracts';
 import type { Settings } from '@millrace/settings';
 import type { ReceivedEvent } from '../event.js';
 
@@ -25,5 +25,10 @@ export async function sendMail(
     subject: `[Millrace] ${summary}`.slice(0, LONGEST_SUBJECT),
     text: `${summary}\n\nThe subscription ${subscription.name} received this on ${message.destination}:\n\n${message.body.toString()}\n`,
   });
-  if (rejected.length > 0) throw new Error(`the server refused ${rejected.join(', ')}.`);
+  if (rejected.length === 0) return;
+  // Another attempt would only repeat the mail to the others.
+  throw new MillraceError('RECIPIENT_REFUSED', {
+    kind: 'unprocessable',
+    message: `The mail was sent, but the server refused ${rejected.join(', ')}.`,
+  });
 }

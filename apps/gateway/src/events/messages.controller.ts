@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { Broker } from '@millrace/broker';
-import { checkUserDestination, MillraceError } from '@millrace/contracts';
+import { cannotListen, checkUserDestination } from '@millrace/contracts';
 import { parseWith, Properties, Text } from '@millrace/contracts/schemas';
 import { Database, recordAudit } from '@millrace/store';
 import { Body, Controller, Get, HttpCode, Param, Post, Res } from '@nestjs/common';
@@ -10,7 +10,7 @@ import { type Principal, Requires, Who } from '../access/rules.js';
 import { Closing } from '../http/closing.js';
 import { shownMessage } from './shown-message.js';
 
-const HEARTBEAT_MS = 5000;
+const HEARTBEAT_MS = 1000;
 /** A reader that falls this far behind is cut off, so that it costs the gateway no more. */
 const LARGEST_BACKLOG = 32 * 2 ** 20;
 
@@ -54,7 +54,7 @@ export class MessagesController {
     await this.broker.publish([{ destination, ...message }]);
   }
 
-  /** Server-sent events: `listening`, and then each message. It ends when some could be missed. */
+  /** Server-sent events: `listening`, and then each message. `interrupted` ends it when the broker is lost. */
   @Get()
   @Requires('VIEW')
   async tail(@Param('destination') destination: string, @Res() reply: FastifyReply): Promise<void> {
@@ -70,10 +70,11 @@ export class MessagesController {
     const subscription = await this.broker.subscribe({ destination }, async (message) =>
       send(`data: ${JSON.stringify(shownMessage(message))}`),
     );
-    const heartbeat = setInterval(
-      () => (subscription.listening ? send(':') : events.end()),
-      HEARTBEAT_MS,
-    );
+    const heartbeat = setInterval(() => {
+      if (subscription.listening) return send(':');
+      send('event: interrupted\ndata: true');
+      events.end();
+    }, HEARTBEAT_MS);
     ended.addEventListener('abort', () => events.end());
     try {
       if (ended.aborted || !subscription.listening) throw cannotListen(destination);
@@ -86,12 +87,4 @@ export class MessagesController {
       await subscription.close();
     }
   }
-}
-
-function cannotListen(destination: string): MillraceError {
-  return new MillraceError('BROKER_UNREACHABLE', {
-    kind: 'unavailable',
-    message: `Cannot listen to ${destination}: the broker is out of reach.`,
-    remedy: 'Try again when it is back.',
-  });
 }
