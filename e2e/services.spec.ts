@@ -13,7 +13,13 @@ it('is alive but not ready while its database is away, and then starts', async (
   let isAway = true;
   const proxy = createServer((socket) => {
     if (isAway) socket.destroy();
-    else pipeline(socket, connect(Number(database.port), database.hostname), socket, () => null);
+    else
+      pipeline(
+        socket,
+        connect(Number(database.port || 5432), database.hostname),
+        socket,
+        () => null,
+      );
   });
   await new Promise<void>((listening) => proxy.listen(0, '127.0.0.1', listening));
   const throughProxy = new URL(database);
