@@ -16,13 +16,14 @@ export default async function schedules(bench: Bench): Promise<void> {
     const { apps, tasks, schedules } = server.client;
     await apps.register({ type: 'task', name: 'nothing', uri: pathToFileURL(TRUE).href });
     await tasks.create({ name: 'nothing', definition: 'nothing' });
+    const distantHour = (new Date().getUTCHours() + 12) % 24;
     let made = 0;
     await inParallel(SCHEDULES, 8, () => {
       const isBusy = made < DUE_TOGETHER;
       return schedules.create({
         scheduleName: `s${made++}`,
         taskDefinitionName: 'nothing',
-        expression: isBusy ? `*/${PERIOD_S} * * * * *` : `${made % 60} ${made % 24} 29 2 *`,
+        expression: isBusy ? `*/${PERIOD_S} * * * * *` : `${made % 60} ${distantHour} * * *`,
         timeZone: 'Europe/Berlin',
         overlap: 'allow',
         paused: isBusy,

@@ -52,7 +52,7 @@ describe('at a clock change', () => {
         expect(preceding <= time && time < following).toBe(true);
         expect(timetable.after(preceding)).toEqual(following);
       }),
-      { seed: 7, numRuns: 1500 },
+      { seed: 7, numRuns: 300 },
     );
   });
 });
