@@ -70,11 +70,15 @@ it('runs each step once while runners are killed and woken twice, with one slot 
   expect(new Set(graphs.map(({ expected }) => expected.state)).size).toBe(2);
 
   const ids = await Promise.all(graphs.map(({ task }) => task.launch()));
-  const delays = fc.sample(fc.nat(150), { seed: 4, numRuns: 4 });
+  const delays = fc.sample(fc.nat(150), { seed: 4, numRuns: 6 });
+  let isOver = false;
+  const ended = Promise.all(ids.map((id) => client.executions.wait(id)));
+  void ended.then(() => (isOver = true));
   await Promise.all(
     RUNNERS.map(async (name, index) => {
       for (const delay of delays) {
         await sleep(delay * (index + 1));
+        if (isOver) return;
         await topology.service(name).kill('SIGKILL');
         await topology.service(name).start();
         const wake = `SELECT pg_notify('millrace', 'graph ' || id) FROM unnest($1::int[]) id`;
@@ -84,7 +88,7 @@ it('runs each step once while runners are killed and woken twice, with one slot 
   );
 
   for (const [index, { task, expected }] of graphs.entries()) {
-    const { state, jobExecutionIds } = await client.executions.wait(ids[index]);
+    const { state, jobExecutionIds } = (await ended)[index];
     expect({ state, ran: task.ran().sort() }).toEqual(expected);
     expect(await client.jobs.steps(jobExecutionIds[0])).toHaveLength(expected.ran.length);
   }

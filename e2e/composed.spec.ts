@@ -114,6 +114,17 @@ describe('a run', () => {
     await reaches(server, id, 'completed');
   });
 
+  it('warns of a property whose label is misspelt', async () => {
+    await define('misspelt', 'A && B');
+    const deploymentProps = { 'app.a.x': '1', 'app.misspelt.B.x': '2' };
+    const { executionId, warnings } = await client.tasks.launch({
+      name: 'misspelt',
+      deploymentProps,
+    });
+    expect(warnings).toEqual([expect.stringContaining('app.a.x')]);
+    await reaches(server, executionId, 'completed');
+  });
+
   it('fails before any step if an option is wrong', async () => {
     const task = await define('mistaken', 'A && B');
     const run = await task.run({ args: ['--max-wait-time=soon'] });
@@ -332,6 +343,16 @@ describe('stop and restart', () => {
     expect((await task.run(same)).state).toBe('completed');
     expect((await task.run(same)).reason).toContain('already complete');
     expect(task.ran().join('')).toBe('ABABABB');
+  });
+
+  it('says so when an instance without parameters has nothing left to run', async () => {
+    const task = await define('spent', 'A && B');
+    const same = { args: ['--increment-instance-enabled=false'] };
+    await task.run(same);
+    const { executionId, reason } = await task.run(same);
+    expect(reason).toBe('Every step had already completed.');
+    expect((await jobOf(server, executionId)).jobExecution.exitStatus.exitCode).toBe('NOOP');
+    expect(task.ran()).toEqual(['A', 'B']);
   });
 });
 

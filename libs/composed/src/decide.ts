@@ -16,7 +16,7 @@ export interface Ending {
 export interface Decision {
   /** Steps that were recorded before, as they are now. */
   changed: GraphStep[];
-  /** Those of them that have just ended. */
+  /** Those that have just ended, as they were before routing abandoned any. */
   ended: GraphStep[];
   /** The children that have run out of time. */
   stop: number[];
@@ -46,6 +46,8 @@ export function decide(
     if (judged !== step) change(step, judged);
   }
 
+  const ended = [...changed.values()].filter(({ outcome }) => outcome);
+
   let start: string[] = [];
   let ending: Ending | undefined;
   if (!stopping) {
@@ -63,7 +65,7 @@ export function decide(
   const all = [...changed.values()];
   return {
     changed: all,
-    ended: all.filter(({ label, outcome }) => outcome && !before.get(label)?.outcome),
+    ended,
     stop: all.flatMap(({ outcome, reason, childId }) => (!outcome && reason && childId) || []),
     start,
     ending,

@@ -56,7 +56,7 @@ async function beginningAfter(
   if (!run) return launchOf(graph);
   const { parameters, instanceId } = await getJobExecution(tx, run.jobExecutionId);
   const [latest] = await findInstanceExecutions(tx, instanceId);
-  if (latest?.status !== 'COMPLETED') return { parameters };
+  if (latest?.status !== 'COMPLETED') return { parameters, rerunUnidentified: true };
   if (from === undefined) {
     throw notRestartable(
       `This run has completed, in execution ${latest.taskExecutionId}.`,

@@ -67,7 +67,8 @@ export class JobRestarts {
         `Job execution ${job.id} is ${job.status}, and only one that is FAILED or STOPPED can be restarted.`,
       );
     }
-    refuseUnlessStartable(job, await findInstanceExecutions(this.database.pool, job.instanceId));
+    const newestFirst = await findInstanceExecutions(this.database.pool, job.instanceId);
+    refuseUnlessStartable(job, newestFirst.slice(0, 1));
   }
 
   private async relaunch(
