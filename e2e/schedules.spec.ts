@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { MillraceClient } from '@millrace/client';
 import { eventually, TestServer } from '@millrace/testing';
 
 /** Decades lie between two of its occurrences, so only a trigger or a backfill fires it. */
@@ -155,6 +156,39 @@ describe('a schedule', () => {
     await server.client.tasks.destroy('doomed');
     await expect(server.client.schedules.get('doomed')).rejects.toThrow(/Could not find schedule/);
   });
+});
+
+it('keeps a token to the schedules of the tasks that it covers', async () => {
+  await create('foreign');
+  const { token } = await server.client.access.createToken({
+    name: 'team',
+    roles: ['SCHEDULE'],
+    tasks: ['gated'],
+  });
+  const { schedules } = new MillraceClient({ url: server.url, token });
+  await schedules.create({ scheduleName: 'own', taskDefinitionName: 'gated', expression: RARELY });
+  expect(await schedules.pause('own')).toEqual(['own']);
+  for (const attempt of [
+    () => schedules.trigger('foreign'),
+    () => schedules.pauseAll(),
+    () => schedules.update('own', { taskDefinitionName: 'say' }),
+    () => schedules.update('own', { properties: { 'app.gated.x': '${secret:X}' } }),
+  ])
+    await expect(attempt()).rejects.toMatchObject({ kind: 'forbidden' });
+});
+
+it('gives the steps of a composed task its logical time', async () => {
+  await server.client.tasks.create({ name: 'both', definition: 'a: say && b: say' });
+  await create('composed', {
+    taskDefinitionName: 'both',
+    properties: { 'app.b.by': '${schedule.name}' },
+  });
+  const { executionId, logicalTime } = await server.client.schedules.trigger('composed');
+  await server.client.executions.wait(Number(executionId));
+  const { items } = await server.client.executions.list({ name: 'both-b' });
+  expect(await logOf(items[0].executionId)).toBe(
+    `${logicalTime.replace('.000', '')} --by=composed\n`,
+  );
 });
 
 describe('on overlap', () => {

@@ -8,7 +8,7 @@ import { type Principal, Requires, Who } from '../access/rules.js';
 import { Flag, Id, Input, paging } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
 import { SchedulesEnabled } from './enabled.guard.js';
-import { Named } from './parameters.js';
+import { BY_SCHEDULE, Named } from './parameters.js';
 import { firingResource } from './resources.js';
 
 const Listing = Named.extend({ page: paging.page, size: paging.size });
@@ -28,7 +28,7 @@ export class FiringsController {
   ) {}
 
   @Get('firings')
-  @Requires('VIEW')
+  @Requires('VIEW', BY_SCHEDULE)
   async list(
     @Input(Listing) { name, ...request }: z.output<typeof Listing>,
     @Linker() hal: Hal,
@@ -39,7 +39,7 @@ export class FiringsController {
   }
 
   @Post('trigger')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   async trigger(
     @Input(Named) { name }: z.output<typeof Named>,
     @Who() who: Principal,
@@ -51,7 +51,7 @@ export class FiringsController {
 
   @Post('backfill')
   @HttpCode(200)
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   backfill(
     @Input(Backfilling) { name, ...request }: z.output<typeof Backfilling>,
     @Who() who: Principal,
@@ -60,7 +60,7 @@ export class FiringsController {
   }
 
   @Delete('backfill')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   async cancelBackfill(
     @Input(Named) { name }: z.output<typeof Named>,
     @Who() who: Principal,

@@ -12,10 +12,14 @@ import { z } from 'zod';
 import { Flag, parametersOf, parseParameters } from '../http/input.js';
 import { LaunchArguments } from '../http/launch-parameters.js';
 
+/** Which parameter tells the task, for a token that covers only some. */
+export const BY_SCHEDULE = { tasks: { schedule: 'name' } };
+export const BY_TASK = { tasks: { name: 'taskDefinitionName' } };
+
 export const Named = z.object({ name: Text.trim() });
 
 const Changing = z.object({
-  taskDefinitionName: Text.trim().optional(),
+  taskDefinitionName: Text.optional(),
   expression: Text.trim().optional(),
   timeZone: Text.trim().optional(),
   arguments: LaunchArguments.optional(),
@@ -30,7 +34,7 @@ const Changing = z.object({
 
 export const Creating = z.object({
   scheduleName: Text.trim(),
-  taskDefinitionName: Text.trim(),
+  taskDefinitionName: Text,
   paused: Flag.optional(),
 });
 

@@ -12,10 +12,11 @@ import { listSchedules, readLatestFirings, type StoredSchedule } from '@millrace
 import { Controller, Delete, Get, Headers, HttpCode, Post, Put, UseGuards } from '@nestjs/common';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
+import { checkCovered } from '../access/task-scope.js';
 import { Id, Input, paging, Time } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
 import { SchedulesEnabled } from './enabled.guard.js';
-import { Creating, GivenSettings, Named } from './parameters.js';
+import { BY_SCHEDULE, BY_TASK, Creating, GivenSettings, Named } from './parameters.js';
 import { scheduleResource } from './resources.js';
 
 const PAGE_KEY = 'scheduleInfoResourceList';
@@ -45,7 +46,7 @@ export class SchedulesController {
 
   /** SCDF's clients ask for no size, and expect every schedule. */
   @Get(['schedules', 'schedules/instances/:taskDefinitionName'])
-  @Requires('VIEW')
+  @Requires('VIEW', BY_TASK)
   async list(
     @Input(Listing) { taskDefinitionName, platform, page, size }: z.output<typeof Listing>,
     @Linker() hal: Hal,
@@ -67,7 +68,7 @@ export class SchedulesController {
   }
 
   @Get('schedules/:name')
-  @Requires('VIEW')
+  @Requires('VIEW', BY_SCHEDULE)
   get(
     @Input(Named) { name }: z.output<typeof Named>,
     @Linker() hal: Hal,
@@ -76,7 +77,7 @@ export class SchedulesController {
   }
 
   @Get('schedule-preview')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   async preview(
     @Input(Previewing) { after, count, ...timing }: z.output<typeof Previewing>,
   ): Promise<string[]> {
@@ -85,7 +86,7 @@ export class SchedulesController {
 
   /** Only a JSON request is answered with the schedule: SCDF's client reads any body as a number. */
   @Post('schedules')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_TASK)
   async create(
     @Input(Creating) input: z.output<typeof Creating>,
     @GivenSettings() { expression, ...settings }: ScheduleChange,
@@ -104,24 +105,25 @@ export class SchedulesController {
   }
 
   @Put('schedules/:name')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   async update(
     @Input(Named) { name }: z.output<typeof Named>,
     @GivenSettings() change: ScheduleChange,
     @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<DetailedScheduleResource> {
+    if (change.taskDefinitionName) checkCovered(who, change.taskDefinitionName);
     return this.present(name, await this.schedules.update(name, change, who), hal);
   }
 
   @Delete('schedules/:name')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   destroy(@Input(Named) which: z.output<typeof Named>, @Who() who: Principal): Promise<void> {
     return this.schedules.destroy(which, who);
   }
 
   @Delete('schedules/instances/:taskDefinitionName')
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_TASK)
   destroyOfTask(
     @Input(OfTask) { taskDefinitionName }: z.output<typeof OfTask>,
     @Who() who: Principal,
@@ -131,7 +133,7 @@ export class SchedulesController {
 
   @Post(['schedules/pause', 'schedules/:name/pause'])
   @HttpCode(200)
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   pause(
     @Input(OneOrAll) { name }: z.output<typeof OneOrAll>,
     @Who() who: Principal,
@@ -141,7 +143,7 @@ export class SchedulesController {
 
   @Post(['schedules/resume', 'schedules/:name/resume'])
   @HttpCode(200)
-  @Requires('SCHEDULE')
+  @Requires('SCHEDULE', BY_SCHEDULE)
   resume(
     @Input(OneOrAll) { name }: z.output<typeof OneOrAll>,
     @Who() who: Principal,

@@ -7,8 +7,10 @@ import { SCHEDULE_COLUMNS, type StoredSchedule } from './schedules.js';
 export const FIRINGS_KEPT = 1000;
 export const LARGEST_CONCURRENCY = 100;
 
-/** A lost execution may still be running, until its launcher returns or an operator releases it. */
+/** A lost execution may still be running, for as long as its launcher could return. */
 export const SURELY_ENDED = `(${FINAL} AND (state <> 'lost' OR launcher_id IS NULL))`;
+/** Stopping a lost execution is how an operator frees its schedule. */
+const OUT_OF_THE_WAY = `(${SURELY_ENDED} OR (state = 'lost' AND stop_requested))`;
 
 export interface NewFiring {
   scheduleId: number;
@@ -51,7 +53,7 @@ export async function addFirings(tx: Queryable, firings: NewFiring[]): Promise<n
 const closeEndedSql = (scheduleIds: string): string => `
   UPDATE millrace.firing f SET open = false
   WHERE schedule_id = ANY(${scheduleIds}) AND open AND state = 'launched'
-    AND coalesce((SELECT ${SURELY_ENDED} FROM millrace.execution WHERE id = f.execution_id), true)`;
+    AND coalesce((SELECT ${OUT_OF_THE_WAY} FROM millrace.execution WHERE id = f.execution_id), true)`;
 
 export interface OpenFiring {
   id: number;
