@@ -1,5 +1,6 @@
 import { about } from './about/index.js';
 import { access } from './access/index.js';
+import { apiDocs } from './api-docs/index.js';
 import { apps } from './apps/index.js';
 import { audit } from './audit/index.js';
 import { completions } from './completions/index.js';
@@ -19,6 +20,7 @@ import { workers } from './workers/index.js';
 export const SUBJECTS = [
   about,
   access,
+  apiDocs,
   apps,
   audit,
   completions,

@@ -1,8 +1,8 @@
 import { Text } from '@millrace/contracts/schemas';
-import { Body, Controller, Delete, Headers, Post, Req, Res } from '@nestjs/common';
+import { Body, Controller, Delete, Headers, HttpCode, Post, Req, Res } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { parseParameters } from '../http/input.js';
+import { Accepts, parseParameters } from '../http/input.js';
 import { Requires } from './rules.js';
 import { Sessions } from './sessions.js';
 import { tokenIn } from './tokens.js';
@@ -17,6 +17,8 @@ export class SessionController {
 
   /** Only the body is read, so that no secret is invited into a URL. */
   @Post()
+  @HttpCode(204)
+  @Accepts({ json: Proof })
   @Requires('none')
   async logIn(
     @Body() body: Record<string, unknown> | undefined,
@@ -24,7 +26,7 @@ export class SessionController {
     @Res() reply: FastifyReply,
   ): Promise<void> {
     const cookie = await this.sessions.open(request, parseParameters(Proof, body ?? {}));
-    await reply.code(204).header('Set-Cookie', cookie).send();
+    await reply.header('Set-Cookie', cookie).send();
   }
 
   /** Takes a token and no cookie, so that a session cannot prolong itself. */
@@ -35,9 +37,10 @@ export class SessionController {
   }
 
   @Delete()
+  @HttpCode(204)
   @Requires('none')
   async logOut(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
     const cookie = await this.sessions.close(request);
-    await reply.code(204).header('Set-Cookie', cookie).send();
+    await reply.header('Set-Cookie', cookie).send();
   }
 }

@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
 import { checkCovered } from '../access/task-scope.js';
 import { errorResource, userError } from '../http/errors.js';
-import { Id, Input, parametersOf, parseParameters } from '../http/input.js';
+import { Accepts, Id, Input, parametersOf, parseParameters } from '../http/input.js';
 import { LaunchArguments, LaunchProperties } from '../http/launch-parameters.js';
 import { Hal, Linker } from '../http/links.js';
 import { executionPath } from './resources.js';
@@ -38,6 +38,7 @@ export class LaunchController {
   ) {}
 
   @Post('launch')
+  @Accepts({ json: z.union([LaunchRequestSchema, z.array(LaunchRequestSchema)]), parameters: Launching })
   @Requires('DEPLOY', { tasks: 'filtered' })
   async launch(
     @Req() request: FastifyRequest,
@@ -56,6 +57,7 @@ export class LaunchController {
   }
 
   @Post()
+  @Accepts({ json: LaunchRequestSchema, parameters: Launching })
   @Requires('DEPLOY', { tasks: 'filtered' })
   async launchForId(@Req() request: FastifyRequest, @Who() who: Principal): Promise<number> {
     return (await this.one(requestOf(request), request, who)).executionId;

@@ -1,6 +1,6 @@
 import { MillraceError, type PageRequest } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
-import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import { createParamDecorator, type ExecutionContext, SetMetadata } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 
@@ -97,3 +97,10 @@ export const Wait = z.coerce
   .min(0)
   .default(0)
   .transform((seconds) => Math.min(seconds, 3600));
+
+export const ACCEPTED = 'millrace:accepted';
+
+/** Names, for the API's description, the schemas of a handler that parses its request without `Input`. */
+export function Accepts(schemas: { json?: z.ZodType; parameters?: z.ZodType }): MethodDecorator {
+  return SetMetadata(ACCEPTED, schemas);
+}

@@ -3,7 +3,7 @@ export { createCertificate } from './certificate.js';
 export {
   installDockerCompose,
   installKafka,
-  installOnce,
+  installOnce, installPromtool,
   installRabbitMq,
   javaTools,
 } from './install.js';
