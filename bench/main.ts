@@ -5,6 +5,7 @@ import { type Bench, type Figure, percentile } from './bench.js';
 const SUITES: Record<string, () => Promise<{ default(bench: Bench): Promise<void> }>> = {
   launch: () => import('./launch.js'),
   batch: () => import('./batch/suite.js'),
+  messages: () => import('./messages.js'),
 };
 
 const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });

@@ -7,14 +7,17 @@ const OUTPUT = 'apps/gateway/src/api-docs/shapes.json';
 const EVENTS = 'apps/gateway/src/api-docs/destinations.ts';
 
 const config = ts.getParsedCommandLineOfConfigFile('tsconfig.json', {}, ts.sys);
-const controllers = config.fileNames.filter((file) => /apps\/gateway\/.*\.controller\.ts$/.test(file));
+const controllers = config.fileNames.filter((file) =>
+  /apps\/gateway\/.*\.controller\.ts$/.test(file),
+);
 const program = ts.createProgram([...controllers, EVENTS], config.options);
 const checker = program.getTypeChecker();
 const named = {};
 
 function schemaOf(type, within = []) {
   const is = (flags) => (type.flags & flags) !== 0;
-  if (is(ts.TypeFlags.Any | ts.TypeFlags.Unknown) || within.includes(type)) return {};
+  if (is(ts.TypeFlags.Any | ts.TypeFlags.Unknown | ts.TypeFlags.Never) || within.includes(type))
+    return {};
   if (is(ts.TypeFlags.Null)) return { type: 'null' };
   if (is(ts.TypeFlags.BooleanLike)) return { type: 'boolean' };
   if (type.isLiteral()) return { const: type.value };
@@ -23,7 +26,8 @@ function schemaOf(type, within = []) {
   if (type.symbol?.name === 'Date') return { type: 'string', format: 'date-time' };
   const inner = (each) => schemaOf(each, [...within, type]);
   if (type.isUnion()) return unionOf(type.types.filter(isSent).map(inner));
-  if (checker.isArrayLikeType(type)) return { type: 'array', items: inner(type.getNumberIndexType()) };
+  if (checker.isArrayLikeType(type))
+    return { type: 'array', items: inner(type.getNumberIndexType()) };
 
   const name = type.isClassOrInterface() && type.symbol.name;
   if (!name) return objectOf(type, inner);
@@ -36,23 +40,37 @@ const isSent = (type) => !(type.flags & (ts.TypeFlags.Undefined | ts.TypeFlags.V
 
 function unionOf(all) {
   const constants = all.filter((each) => 'const' in each).map((each) => each.const);
-  const others = new Map(all.filter((each) => !('const' in each)).map((each) => [JSON.stringify(each), each]));
-  const choices = [...(constants.length > 0 ? [{ enum: constants.sort() }] : []), ...others.values()];
+  const others = new Map(
+    all.filter((each) => !('const' in each)).map((each) => [JSON.stringify(each), each]),
+  );
+  const choices = [
+    ...(constants.length > 0 ? [{ enum: constants.sort() }] : []),
+    ...others.values(),
+  ];
   return choices.length === 1 ? choices[0] : { anyOf: choices };
 }
 
 function objectOf(type, inner) {
-  const members = checker.getPropertiesOfType(type).toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
-  const mayBeAbsent = (member) => checker.getTypeOfSymbol(member).types?.some((each) => !isSent(each));
+  const members = checker
+    .getPropertiesOfType(type)
+    .toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
+  const mayBeAbsent = (member) =>
+    checker.getTypeOfSymbol(member).types?.some((each) => !isSent(each));
   const values = type.getStringIndexType();
   const sent = members.filter((member) => isSent(checker.getTypeOfSymbol(member)));
   const properties = sent.map((member) => {
     const description = ts.displayPartsToString(member.getDocumentationComment(checker));
-    return [member.name, { ...inner(checker.getTypeOfSymbol(member)), ...(description && { description }) }];
+    return [
+      member.name,
+      { ...inner(checker.getTypeOfSymbol(member)), ...(description && { description }) },
+    ];
   });
   return {
     type: 'object',
-    ...(sent.length > 0 && { properties: Object.fromEntries(properties), required: sent.filter((member) => !mayBeAbsent(member)).map(({ name }) => name) }),
+    ...(sent.length > 0 && {
+      properties: Object.fromEntries(properties),
+      required: sent.filter((member) => !mayBeAbsent(member)).map(({ name }) => name),
+    }),
     ...(values && { additionalProperties: inner(values) }),
   };
 }
@@ -60,21 +78,40 @@ function objectOf(type, inner) {
 const replies = {};
 for (const file of controllers.sort()) {
   for (const controller of program.getSourceFile(file).statements.filter(ts.isClassDeclaration)) {
-    for (const method of controller.members.filter((member) => ts.isMethodDeclaration(member) && ts.getDecorators(member))) {
-      const type = checker.getAwaitedType(checker.getSignatureFromDeclaration(method).getReturnType());
-      const description = ts.displayPartsToString(checker.getSymbolAtLocation(method.name).getDocumentationComment(checker));
-      replies[`${controller.name.text}.${method.name.text}`] = { ...(description && { description }), ...(isSent(type) && { schema: schemaOf(type) }) };
+    for (const method of controller.members.filter(
+      (member) => ts.isMethodDeclaration(member) && ts.getDecorators(member),
+    )) {
+      const type = checker.getAwaitedType(
+        checker.getSignatureFromDeclaration(method).getReturnType(),
+      );
+      const description = ts.displayPartsToString(
+        checker.getSymbolAtLocation(method.name).getDocumentationComment(checker),
+      );
+      replies[`${controller.name.text}.${method.name.text}`] = {
+        ...(description && { description }),
+        ...(isSent(type) && { schema: schemaOf(type) }),
+      };
     }
   }
 }
-const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(EVENTS)));
-const typeNamed = (wanted) => checker.getDeclaredTypeOfSymbol(exported.find(({ name }) => name === wanted));
+const exported = checker.getExportsOfModule(
+  checker.getSymbolAtLocation(program.getSourceFile(EVENTS)),
+);
+const typeNamed = (wanted) =>
+  checker.getDeclaredTypeOfSymbol(exported.find(({ name }) => name === wanted));
 const events = objectOf(typeNamed('Published'), schemaOf).properties;
 const error = schemaOf(typeNamed('ErrorBody'));
 
-const schemas = Object.fromEntries(Object.entries(named).map(([name, { schema }]) => [name, schema]).sort(([a], [b]) => a.localeCompare(b, 'en')));
+const schemas = Object.fromEntries(
+  Object.entries(named)
+    .map(([name, { schema }]) => [name, schema])
+    .sort(([a], [b]) => a.localeCompare(b, 'en')),
+);
 // One line for each shape, so that a change shows as the lines that it concerns.
-const section = (shapes) => `{\n${Object.entries(shapes).map(([key, shape]) => `${JSON.stringify(key)}:${JSON.stringify(shape)}`).join(',\n')}\n}`;
+const section = (shapes) =>
+  `{\n${Object.entries(shapes)
+    .map(([key, shape]) => `${JSON.stringify(key)}:${JSON.stringify(shape)}`)
+    .join(',\n')}\n}`;
 const text = `{"error":${JSON.stringify(error)},\n"replies":${section(replies)},\n"events":${section(events)},\n"schemas":${section(schemas)}}\n`;
 
 if (!process.argv.includes('--check')) writeFileSync(OUTPUT, text);

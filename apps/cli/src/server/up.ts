@@ -43,7 +43,8 @@ export async function up(
   const services = await runServices(SERVICE_NAMES, resources, door);
 
   const ready = `Millrace is ready at ${door.url} (data in ${dataDir}). Press Ctrl-C to stop.`;
-  const shown = example ? runExample(door.url, token, programsDirectory) : Promise.resolve();
+  const place = { dataDir, hasScratchDatabase: resources.scratchDatabaseUrl !== null };
+  const shown = example ? runExample(door.url, token, place) : Promise.resolve();
   void shown
     .catch((error: unknown) => console.error(`The example did not run: ${describeError(error)}`))
     .then(() => dashboardLine(door.url, token))
@@ -60,7 +61,6 @@ export async function up(
   console.log(farewell(running, keepsDatabase));
   process.exit(0);
 }
-
 
 function dashboardLine(url: string, token: string | undefined): Promise<string> {
   return new MillraceClient({ url, token, fetch: nodeFetch }).dashboard.loginLink().then(
