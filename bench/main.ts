@@ -4,6 +4,8 @@ import { type Bench, type Figure, percentile } from './bench.js';
 
 const SUITES: Record<string, () => Promise<{ default(bench: Bench): Promise<void> }>> = {
   launch: () => import('./launch.js'),
+  composed: () => import('./composed.js'),
+  schedules: () => import('./schedules.js'),
   batch: () => import('./batch/suite.js'),
   messages: () => import('./messages.js'),
 };

@@ -95,7 +95,7 @@ const update = statement(`
   ), contexts AS (
     UPDATE public.native_batch_job_execution_context
     SET (short_context, serialized_context) = (${contextColumns('g.context')})
-    FROM given g WHERE job_execution_id = g.id AND g.context IS NOT NULL
+    FROM given g WHERE job_execution_id = ANY(ARRAY(SELECT id FROM given)) AND job_execution_id = g.id AND g.context IS NOT NULL
   )
   UPDATE public.native_batch_job_execution e SET
     version = version + 1, last_updated = ${NOW}, status = coalesce(g.status, e.status),
@@ -103,7 +103,7 @@ const update = statement(`
     exit_message = coalesce(left(g."exitMessage", 2500), exit_message),
     end_time = CASE WHEN g.status IS NULL THEN end_time ELSE ${NOW} END,
     liveness_lock = CASE WHEN g.status IS NULL THEN liveness_lock END
-  FROM given g WHERE job_execution_id = g.id AND e.status <> 'ABANDONED'`);
+  FROM given g WHERE job_execution_id = ANY(ARRAY(SELECT id FROM given)) AND job_execution_id = g.id AND e.status <> 'ABANDONED'`);
 
 /** Changes native jobs in one statement. What an update leaves out stays as it is. */
 export async function updateJobExecutions(db: Queryable, updates: JobUpdate[]): Promise<void> {

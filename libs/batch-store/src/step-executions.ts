@@ -60,7 +60,7 @@ const update = statement(`
   ), contexts AS (
     UPDATE public.native_batch_step_execution_context
     SET (short_context, serialized_context) = (${contextColumns('g.context')})
-    FROM given g WHERE step_execution_id = g.id AND g.context IS NOT NULL
+    FROM given g WHERE step_execution_id = ANY(ARRAY(SELECT id FROM given)) AND step_execution_id = g.id AND g.context IS NOT NULL
   )
   UPDATE public.native_batch_step_execution e SET
     version = version + 1, last_updated = ${NOW}, status = coalesce(g.status, e.status),
@@ -70,7 +70,7 @@ const update = statement(`
     end_time = CASE WHEN coalesce(g.status, e.status) IN ${RUNNING} THEN NULL
                     ELSE coalesce(end_time, ${NOW}) END,
     ${counters.map(({ field, column }) => `${column} = coalesce(g.${field}, ${column})`).join()}
-  FROM given g WHERE step_execution_id = g.id`);
+  FROM given g WHERE step_execution_id = ANY(ARRAY(SELECT id FROM given)) AND step_execution_id = g.id`);
 
 /**
  * Changes native steps in one statement; each may appear once. What an update leaves out stays as it

@@ -1,3 +1,4 @@
 export { LocalPlatform, type LocalPlatformOptions } from './local/local-platform.js';
 export { stopLocalTasks } from './local/stop-local-tasks.js';
+export { Masker } from './local/supervisor/masker.js';
 export * from './platform.js';

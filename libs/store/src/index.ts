@@ -38,3 +38,5 @@ export * from './workers/index.js';
 export * from './observability/index.js';
 export * from './tokens.js';
 export * from './task-names.js';
+export * from './catalog/rehearsal.js';
+export * from './retention/index.js';

@@ -6,7 +6,14 @@ import { Injectable } from '@nestjs/common';
 /** Looks again this often in case a change sent no signal, as an external program's does not. */
 const RECHECK_MS = 5000;
 
-const TOPICS = [ExecutionSignal.ended, ExecutionSignal.output, ExecutionSignal.graph];
+const TOPICS = [
+  ExecutionSignal.ended,
+  ExecutionSignal.output,
+  ExecutionSignal.graph,
+  ExecutionSignal.lock,
+  ExecutionSignal.query,
+  ExecutionSignal.answer,
+];
 type Topic = (typeof TOPICS)[number];
 
 export interface Watching<T> {
