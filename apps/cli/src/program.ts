@@ -51,7 +51,7 @@ For another, set MILLRACE_URL and MILLRACE_TOKEN.`,
   addApplyCommands(millrace);
   addLockCommands(millrace);
   addStreamCommands(millrace);
-  addScdfCommands(millrace);
+  addScdfCommands(millrace, programsDirectory);
   addAccessCommands(millrace);
   addInfoCommands(millrace);
   return millrace;

@@ -1,6 +1,7 @@
 import { Launches, Planner } from '@millrace/launch';
 import { Resources } from '@millrace/service';
 import { Module } from '@nestjs/common';
+import { ExternalStops } from './external-stops.js';
 import { TaskSpecs } from './invocation/task-specs.js';
 import { LaunchRequestsController } from './launch-requests.controller.js';
 import { LauncherHome } from './launcher-home.js';
@@ -13,6 +14,7 @@ export { Launcher };
 @Module({
   controllers: [LaunchRequestsController],
   providers: [
+    ExternalStops,
     Launcher,
     Launches,
     OutputShipper,

@@ -1,6 +1,7 @@
 // What the server shows of the jobs of every generation. A task's own role cannot run these.
 import type { Page, PageRequest, Statistic } from '@millrace/contracts';
-import type { BatchStatus, JobExecution, StepCounts } from './model.js';
+import { readContext } from './contexts/read-context.js';
+import type { BatchStatus, ExecutionContext, JobExecution, StepCounts } from './model.js';
 import { PARAMETER_TYPES } from './parameters.js';
 import { EXECUTION_COLUMNS, type Queryable, statement } from './statements.js';
 
@@ -133,13 +134,24 @@ export async function findResumableJob(
   return (await resumable(db, taskExecutionId))[0]?.id;
 }
 
-const storedContext = statement<{ text: string }>(`
+const contextSql = (of: string): string => `
   SELECT coalesce(serialized_context, short_context) AS text
-  FROM millrace.step_execution_context WHERE step_execution_id = $1`);
+  FROM millrace.${of}_execution_context WHERE ${of}_execution_id = $1`;
 
-/** A step's context as its writer stored it, which for a jar is one of Java's formats. */
-export async function readStoredContext(db: Queryable, stepId: number): Promise<string> {
-  return (await storedContext(db, stepId))[0]?.text ?? '';
+const storedContext = {
+  job: statement<{ text: string }>(contextSql('job')),
+  step: statement<{ text: string }>(contextSql('step')),
+};
+
+/** A job's or step's context, whichever generation of Spring Batch or library wrote it. */
+export async function findContext(
+  db: Queryable,
+  of: 'job' | 'step',
+  id: number,
+  generation: string,
+): Promise<ExecutionContext> {
+  const [row] = await storedContext[of](db, id);
+  return readContext(row?.text ?? null, generation);
 }
 
 export type Measure = keyof StepCounts | 'duration' | 'durationPerRead';

@@ -70,6 +70,16 @@ export class MillraceClient {
     return this.connection.json('GET', '/about');
   }
 
+  /** Ways to go on from the start of a definition. Each is the whole text. */
+  async completions(of: 'task' | 'stream', start: string): Promise<string[]> {
+    const { proposals } = await this.connection.json<{ proposals: { text: string }[] }>(
+      'GET',
+      `/completions/${of}`,
+      { query: { start } },
+    );
+    return proposals.map(({ text }) => text);
+  }
+
   auditRecords(query: AuditQuery = {}): Promise<Page<AuditRecordResource>> {
     return this.connection.page('GET', '/audit-records', { query });
   }

@@ -38,6 +38,34 @@ export async function defineTask(
 ): Promise<StoredDefinition> {
   const { name } = content;
   const parsed = parseTask(name, content.dsl);
+  const [parent, ...steps] = definitionRows(content, parsed);
+
+  if (action === 'UPDATE') await removeStepDefinitions(tx, name);
+  await checkNames(
+    tx,
+    (action === 'CREATE' ? [parent, ...steps] : steps).map((each) => each.name),
+  );
+  await checkRegistered(
+    tx,
+    parsed.apps.filter((app) => !parsed.composed || !isTerminal(app)),
+  );
+  const saved = await saveDefinitions(tx, [parent, ...steps], by);
+  const data = JSON.stringify({
+    dslText: printTask(parsed, maskValue),
+    properties: maskProperties(content.properties),
+  });
+  await recordAudit(tx, [{ operation: 'TASK', action, subject: name, data, createdBy: by }]);
+  return saved.find((each) => each.name === name) as StoredDefinition;
+}
+
+type DefinitionRow = Omit<StoredDefinition, 'revision'>;
+
+/** What is stored for a definition: itself, then its steps. It throws for one that cannot be run. */
+export function definitionRows(
+  content: DefinitionContent,
+  parsed: TaskDefinition,
+): [DefinitionRow, ...DefinitionRow[]] {
+  const { name } = content;
   // Compiling refuses a loop, which the grammar allows.
   if (parsed.composed) compileFlow(parsed);
   checkSavedProperties(content.properties);
@@ -55,24 +83,11 @@ export async function defineTask(
     appName: apps[index]?.name ?? null,
     parentName: name,
   }));
-
-  if (action === 'UPDATE') await removeStepDefinitions(tx, name);
-  await checkNames(
-    tx,
-    (action === 'CREATE' ? [parent, ...steps] : steps).map((each) => each.name),
-  );
-  await checkRegistered(tx, parsed.composed ? apps : parsed.apps);
-  const saved = await saveDefinitions(tx, [parent, ...steps], by);
-  const data = JSON.stringify({
-    dslText: printTask(parsed, maskValue),
-    properties: maskProperties(content.properties),
-  });
-  await recordAudit(tx, [{ operation: 'TASK', action, subject: name, data, createdBy: by }]);
-  return saved.find((each) => each.name === name) as StoredDefinition;
+  return [parent, ...steps];
 }
 
 /** A mistake in a saved property is found now, and not by tonight's launch. */
-function checkSavedProperties(properties: Record<string, string>): void {
+export function checkSavedProperties(properties: Record<string, string>): void {
   checkPropertyKeys(properties);
   for (const [key, value] of Object.entries(properties)) {
     const [prefix, , ...rest] = key.split('.');

@@ -44,7 +44,8 @@ export async function planProcess(
     [{ source: 'platform', properties: input.platformProperties }, ...forApp('deployer')],
     relaxed,
   );
-  const { name, version, uri, bootVersion } = registered;
+  const { name, version, uri } = registered;
+  const bootVersion = registered.bootVersion ?? (await artifacts.bootVersion(uri));
   return {
     process: {
       kind: 'process',

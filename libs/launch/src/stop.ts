@@ -6,6 +6,7 @@ import {
   lockExecutions,
   type Queryable,
   recordAudit,
+  requestExternalStops,
   saveTransitions,
 } from '@millrace/store';
 import { type ExecutionEvent, transitionOf } from './advance.js';
@@ -36,13 +37,24 @@ export function stopExecutions(
 export async function requestStop(tx: Queryable, ids: number[], by: string | null): Promise<void> {
   const [, family] = await Promise.all([lockExecutions(tx), findWithDescendants(tx, ids)]);
   const byId = new Map(family.map((execution) => [execution.id, execution]));
-  const named = ids.map((id) => stoppable(id, byId.get(id)));
+  const named = ids.map((id) => {
+    const execution = byId.get(id);
+    if (!execution) throw noSuchExecution(id);
+    return execution;
+  });
   const at = new Date();
   await applyEvent(
     tx,
     family.filter(({ plan }) => plan !== null),
     () => ({ type: 'stop-requested', at }),
   );
+  const external = family.filter(({ plan, state }) => plan === null && !isFinal(state));
+  const asked = await requestExternalStops(
+    tx,
+    external.map(({ id }) => id),
+  );
+  const unreachable = asked.find(({ id, reachable }) => !reachable && ids.includes(id));
+  if (unreachable) throw cannotStop(unreachable.id);
   await recordAudit(
     tx,
     named.map(({ id, name, platform }) => ({
@@ -56,12 +68,10 @@ export async function requestStop(tx: Queryable, ids: number[], by: string | nul
   );
 }
 
-function stoppable(id: number, execution: Execution | undefined): Execution {
-  if (!execution) throw noSuchExecution(id);
-  if (execution.plan || isFinal(execution.state)) return execution;
-  throw new MillraceError('TASK_EXECUTION_MISSING_EXTERNAL_ID', {
+function cannotStop(id: number): MillraceError {
+  return new MillraceError('TASK_EXECUTION_MISSING_EXTERNAL_ID', {
     kind: 'invalid',
-    message: `Execution ${id} was not started by Millrace, which therefore cannot stop it.`,
+    message: `Execution ${id} was not started by Millrace and has no external id, so it cannot be stopped.`,
     remedy: 'Stop its process where it runs.',
   });
 }

@@ -16,16 +16,24 @@ export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean 
 
 /** The leader of a group that was started with a variable. Only Linux can tell. */
 export function findGroupLeader(name: string, value: string): ProcessIdentity | null {
-  const leader = processTable.all().find(({ pid, group }) => {
-    try {
-      const environment = pid === group ? readFileSync(`/proc/${pid}/environ`, 'utf8') : '';
-      return environment.split('\0').includes(`${name}=${value}`);
-    } catch {
-      // It has just ended, or belongs to another user.
-      return false;
-    }
-  });
+  const leader = processTable
+    .all()
+    .find(({ pid, group }) => pid === group && startedWith(pid, 'environ', `${name}=${value}`));
   return leader ? { pid: leader.pid, started: leader.started } : null;
+}
+
+/** The processes that were started with this very argument. Only Linux can tell. */
+export function findByArgument(argument: string): ProcessIdentity[] {
+  return processTable.all().filter(({ pid }) => startedWith(pid, 'cmdline', argument));
+}
+
+function startedWith(pid: number, list: 'environ' | 'cmdline', item: string): boolean {
+  try {
+    return readFileSync(`/proc/${pid}/${list}`, 'utf8').split('\0').includes(item);
+  } catch {
+    // It has just ended, or belongs to another user.
+    return false;
+  }
 }
 
 /** Settles once no process of the group runs. */

@@ -81,7 +81,7 @@ function flatten(value: unknown, path: string[], source: Source, depth = 0): Ent
   return value.flatMap((child, at) => descend(child, `[${at}]`));
 }
 
-function readText(path: string): string {
+export function readText(path: string): string {
   let bytes: Buffer;
   try {
     if (statSync(path).size > MAX_FILE_BYTES) throw new Error('it is larger than 1 MiB');

@@ -1,4 +1,5 @@
 export { dataDirectory } from './data-directory.js';
+export { readText } from './documents.js';
 export { parseDuration } from './duration.js';
 export { loadSettings, type Settings, type SettingSources } from './load-settings.js';
 export type { MavenProxy, MavenRepository, MavenSettings } from './maven.js';

@@ -1,4 +1,4 @@
-import { MillraceClient } from '@millrace/client';
+import { type Fetch, MillraceClient } from '@millrace/client';
 import { MillraceError } from '@millrace/contracts';
 import { dataDirectory, readToken } from '@millrace/settings';
 import { type Command, InvalidArgumentError, Option } from 'commander';
@@ -15,8 +15,10 @@ export interface Context {
   words: string[];
 }
 
-export function connect(dataDirFlag?: string): MillraceClient {
-  const { env } = process;
+export function connect(
+  dataDirFlag?: string,
+  { env = process.env, fetch = nodeFetch }: { env?: NodeJS.ProcessEnv; fetch?: Fetch } = {},
+): MillraceClient {
   const dataDir = dataDirectory({ flag: dataDirFlag, env });
   const ownUrl = recordedUrl(dataDir);
   const url = env.MILLRACE_URL || ownUrl || 'http://localhost:9393';
@@ -31,9 +33,16 @@ export function connect(dataDirFlag?: string): MillraceClient {
   const isOwnServer =
     url === ownUrl || /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
   const token =
-    env.MILLRACE_TOKEN || env.MILLRACE_TASK_TOKEN || savedLogin(dataDir, url) || (isOwnServer ? readToken(dataDir) : undefined);
-  return new MillraceClient({ url, token, fetch: nodeFetch });
+    env.MILLRACE_TOKEN ||
+    env.MILLRACE_TASK_TOKEN ||
+    savedLogin(dataDir, url) ||
+    (isOwnServer ? readToken(dataDir) : undefined);
+  return new MillraceClient({ url, token, fetch });
 }
+
+/** An id that SCDF gave under `boot3` means another row than the same id does without it. */
+const fetchFromBoot3: Fetch = (url, request) =>
+  nodeFetch(`${url}${url.includes('?') ? '&' : '?'}schemaTarget=boot3`, request);
 
 /**
  * Gives a command its action, and the options that all commands which call the server have. As in
@@ -74,7 +83,9 @@ export function onRun<Options>(
       const json = options.json === true;
       const show: Context['show'] = (data, text) =>
         console.log(json ? JSON.stringify(data, withoutLinks, 2) : text());
-      await action(options as Options, { client: connect(options.dataDir), json, show, words });
+      const fetch = options.schemaTarget === 'boot3' ? fetchFromBoot3 : nodeFetch;
+      const client = connect(options.dataDir, { fetch });
+      await action(options as Options, { client, json, show, words });
     });
 }
 

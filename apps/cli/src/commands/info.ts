@@ -3,6 +3,7 @@ import { AUDIT_ACTIONS, AUDIT_OPERATIONS } from '@millrace/contracts';
 import type { Command } from 'commander';
 import { facts, lines, localTime, pageNote, table } from '../terminal/tables.js';
 import { onRun, wholeNumber } from './client-command.js';
+import { addConfigServerCommand } from './scdf-config-server.js';
 import { pointInTime } from './time-option.js';
 
 export function addInfoCommands(millrace: Command): void {
@@ -52,9 +53,10 @@ export function addInfoCommands(millrace: Command): void {
 
   const config = millrace
     .command('dataflow')
-    .description('show the server that commands talk to')
+    .description('show or choose the server that commands talk to')
     .command('config')
     .description('its configuration');
+  addConfigServerCommand(config);
   onRun(
     config.command('info').description("show the server's address, version and features"),
     async (_, { client, show }) => {

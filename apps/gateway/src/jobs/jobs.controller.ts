@@ -3,6 +3,7 @@ import {
   BATCH_STATUSES,
   endDeadJobs,
   findInstanceExecutions,
+  findContext,
   findStepExecutions,
   type JobExecution,
   type JobRecord,
@@ -85,7 +86,9 @@ export class JobsController {
     @Linker() hal: Hal,
   ): Promise<JobExecutionResource> {
     const { pool } = this.database;
-    return jobResource(await findJob(pool, id), await findStepExecutions(pool, [id]), hal);
+    const job = await findJob(pool, id);
+    const context = await findContext(pool, 'job', id, job.generation);
+    return jobResource(job, await findStepExecutions(pool, [id]), hal, context);
   }
 
   @Put('executions/:id')

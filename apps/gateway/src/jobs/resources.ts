@@ -31,11 +31,12 @@ export function jobResource(
   job: JobRecord,
   steps: StepExecution[],
   hal: Hal,
+  shownContext: ExecutionContext = {},
 ): JobExecutionResource {
   return {
     ...summary(job, hal),
     jobExecution: {
-      ...detail(job, job, {}),
+      ...detail(job, job, shownContext),
       version: job.version,
       jobInstance: { id: job.instanceId, jobName: job.jobName, version: 0 },
       stepExecutions: steps.map((step) => stepDetail(job, step)),

@@ -6,7 +6,7 @@ import {
   isRunning,
   type JobRecord,
   readStepHistory,
-  readStoredContext,
+  findContext,
   type StepExecution,
 } from '@millrace/batch-store';
 import type {
@@ -22,7 +22,6 @@ import { Requires } from '../access/rules.js';
 import { Id, Input, paging } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
 import { findJob, notFound } from './find-job.js';
-import { jarContext } from './jar-context.js';
 import { schemaTargetOfJob, stepDetail, stepPace } from './resources.js';
 
 const OfJob = z.object({ id: Id });
@@ -115,9 +114,7 @@ export class StepsController {
         'NO_SUCH_STEP_EXECUTION',
         `Job execution ${id} has no step with id ${stepId}.`,
       );
-    const isNative = job.generation === 'native';
-    const context = isNative ? step.context : jarContext(await readStoredContext(pool, stepId));
-    return { job, step, context };
+    return { job, step, context: await findContext(pool, 'step', stepId, job.generation) };
   }
 }
 

@@ -70,6 +70,8 @@ function dataSource(databaseUrl: string): Record<string, string> {
   const { host, pathname, search, username, password } = new URL(databaseUrl);
   return {
     'spring.datasource.url': `jdbc:postgresql://${host}${pathname}${search}`,
+    // A jar would otherwise hold ten connections, and twenty jars more than PostgreSQL allows.
+    'spring.datasource.hikari.minimum-idle': '1',
     'spring.datasource.driverClassName': 'org.postgresql.Driver',
     'spring.datasource.username': decodeURIComponent(username),
     'spring.datasource.password': decodeURIComponent(password),

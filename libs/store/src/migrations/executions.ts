@@ -96,6 +96,9 @@ BEGIN
   NEW.exit_message := NEW.app_exit_message;
   NEW.reason := NEW.app_error_message;
   NEW.state := CASE
+    -- A jar records exit code 0 after SIGTERM too.
+    WHEN NEW.app_end_time IS NOT NULL AND NEW.stop_requested THEN 'stopped'
+    WHEN NEW.app_end_time IS NOT NULL AND NEW.app_exit_code IS NULL THEN 'lost'
     WHEN NEW.app_end_time IS NOT NULL AND NEW.app_exit_code = 0 THEN 'completed'
     WHEN NEW.app_end_time IS NOT NULL THEN 'failed'
     WHEN NEW.app_start_time IS NOT NULL THEN 'running'

@@ -1,0 +1,1 @@
+export { takeOver, type TakeoverOptions, type TakeoverReport } from './take-over.js';
