@@ -4,6 +4,7 @@ import type { AttemptId, Platform, RunningTask, TaskExit } from '@millrace/platf
 import type { Log } from '@millrace/service';
 import { type Database, type Progress, storedOutputEnd, type Transition } from '@millrace/store';
 import type { ProcessExecution, TaskSpecs } from './invocation/task-specs.js';
+import { withJobResult } from './job-result.js';
 import type { OutputShipper } from './output-shipper.js';
 import { persistently } from './persistently.js';
 
@@ -93,7 +94,12 @@ export class Attempt {
       : 0;
     // The output is stored before the result, so a final state means a whole log.
     await context.output.ship(found, this.id, offset, context.closing);
-    this.end(await found.exited);
+    const exit = await found.exited;
+    this.end(
+      await this.insist('read the store', () =>
+        withJobResult(exit, this.execution, context.database.pool),
+      ),
+    );
   }
 
   private async adopt(): Promise<RunningTask | TaskExit | undefined> {

@@ -17,6 +17,7 @@ export * from './executions/execution.js';
 export * from './executions/external.js';
 export * from './executions/find.js';
 export * from './executions/history.js';
+export * from './executions/jobs.js';
 export * from './executions/leases.js';
 export * from './executions/output.js';
 export * from './executions/transitions.js';

@@ -32,8 +32,6 @@ export function jarInvocation(launch: JarLaunch): {
     'server.port': '0',
     'management.metrics.tags.application': `${launch.taskName}-${launch.executionId}`,
     'management.metrics.tags.service': 'task-application',
-    // Left alone, a jar whose job failed exits with 0.
-    'spring.cloud.task.batch.fail-on-job-failure': 'true',
     // Unrelated jobs that start together fail at the default, SERIALIZABLE.
     'spring.batch.jdbc.isolation-level-for-create': 'read_committed',
     // A task with a database of its own keeps its own login too.
