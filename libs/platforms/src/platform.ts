@@ -6,6 +6,14 @@ export interface AttemptId {
   attempt: number;
 }
 
+/** Another user to run a local task as. Only root can. */
+export interface TaskUser {
+  uid: number;
+  gid: number;
+  /** The program's path, if it is in the download cache, which that user cannot read. */
+  download?: string;
+}
+
 /** A resolved launch. It holds secret values, so it is never stored or logged. */
 export interface TaskSpec extends AttemptId {
   command: string;
@@ -14,6 +22,7 @@ export interface TaskSpec extends AttemptId {
   env: Record<string, string>;
   /** Values to mask in the output, the exit message and the outputs. */
   secrets: string[];
+  user?: TaskUser;
   timeoutMs: number | null;
   /** Time between SIGTERM and SIGKILL. */
   stopGraceMs: number;

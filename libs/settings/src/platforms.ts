@@ -18,11 +18,13 @@ export interface PlatformSettings {
   type: 'local';
   description: string;
   maxConcurrentTasks: number;
+  /** Runs its tasks as this user. It is no deployer property, so no launch can change it. */
+  user?: string;
   /** Keys as they follow `deployer.<app>.`, such as `local.javaOpts`. */
   deployerProperties: Record<string, string>;
 }
 
-const OWN_KEYS = ['type', 'description', 'max-concurrent-tasks'];
+const OWN_KEYS = ['type', 'description', 'max-concurrent-tasks', 'user'];
 const OWN_SECTION = 'deployer-properties';
 const SPRING_LIMIT = 'maximum-concurrent-tasks';
 
@@ -56,6 +58,7 @@ export function readPlatforms(file: Entry[], spring: Entry[], limit: number): Pl
       description: read(entries, 'description', text) ?? 'Processes on the machine of the launcher',
       maxConcurrentTasks:
         read(entries, 'max-concurrent-tasks', count) ?? read(account, SPRING_LIMIT, count) ?? limit,
+      user: read(entries, 'user', text),
       deployerProperties: {
         ...Object.fromEntries(
           account.filter((entry) => !isNamed(entry, SPRING_LIMIT)).map(localProperty),

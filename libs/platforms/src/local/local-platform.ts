@@ -1,7 +1,7 @@
-import { rm } from 'node:fs/promises';
 import { uptime } from 'node:os';
 import { resolve } from 'node:path';
 import type { AttemptId, Platform, RunningTask, TaskSpec } from '../platform.js';
+import { removeWorkDirectory } from './guest.js';
 import { attemptKey, Layout } from './layout.js';
 import { LocalTask } from './local-task.js';
 import type { TaskState } from './protocol.js';
@@ -68,7 +68,7 @@ export class LocalPlatform implements Platform {
     const unused = new Set(await this.leftovers());
     const removals = executionIds
       .filter((id) => unused.has(id))
-      .map((id) => rm(`${this.layout.work}/${id}`, { recursive: true, force: true }));
+      .map((id) => removeWorkDirectory(`${this.layout.work}/${id}`));
     await Promise.all(removals);
   }
 

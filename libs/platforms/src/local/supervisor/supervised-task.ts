@@ -1,8 +1,9 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, fchownSync, mkdirSync, rmSync } from 'node:fs';
 import { findGroupLeader, identify, isAlive, whenGone } from '@millrace/processes';
 import type { AttemptId, TaskSpec } from '../../platform.js';
+import { furnish, prepareGuest } from '../guest.js';
 import { attemptKey, type Layout } from '../layout.js';
 import { OutputWriter } from '../output-files.js';
 import type { Ending, TaskState } from '../protocol.js';
@@ -81,11 +82,13 @@ export class SupervisedTask {
   }
 
   /** Runs without a pause up to the spawn, so that `state` then tells whether it started. */
-  private async run(spec: TaskSpec): Promise<Ending> {
+  private async run(given: TaskSpec): Promise<Ending> {
     const { layout, pipes } = this.around;
-    const { timeoutMs, stopGraceMs, outputLimit, secrets } = spec;
+    const { timeoutMs, stopGraceMs, outputLimit, secrets, user } = given;
     const at = Date.now();
-    const cwd = `${layout.work}/${spec.executionId}`;
+    let spec = given;
+    let cwd = `${layout.work}/${spec.executionId}`;
+    let { resultsPrefix } = this;
     const masker = new Masker(secrets);
     let pipe: Pipe | undefined;
     let start: Start;
@@ -94,7 +97,15 @@ export class SupervisedTask {
       const hasSecrets = secrets.length > 0;
       start = { at, pipe: pipe.name, timeoutMs, stopGraceMs, outputLimit, hasSecrets };
       this.record.create(start);
-      mkdirSync(cwd, { recursive: true, mode: 0o700 });
+      if (user) {
+        const folder = prepareGuest(cwd, user);
+        [cwd, resultsPrefix] = [`${folder}/work`, `${folder}/${this.key}`];
+        spec = furnish(folder, spec, user, Object.values(resultFiles(resultsPrefix)));
+        // Lets it open /dev/stderr. The pipe's own path stays out of its reach.
+        fchownSync(pipe.hold(), user.uid, user.gid);
+      } else {
+        mkdirSync(cwd, { recursive: true, mode: 0o700 });
+      }
     } catch (error) {
       if (pipe) pipes.giveBack(pipe);
       return { outcome: 'not-started', reason: preparationFailure(error, layout.root), at };
@@ -104,7 +115,9 @@ export class SupervisedTask {
     try {
       child = spawn(spec.command, spec.args, {
         cwd,
-        env: { ...spec.env, ...resultFiles(this.resultsPrefix) },
+        env: { ...spec.env, ...resultFiles(resultsPrefix) },
+        uid: user?.uid,
+        gid: user?.gid,
         detached: true,
         stdio: ['ignore', pipe.hold(), pipe.hold()],
       });
@@ -124,7 +137,7 @@ export class SupervisedTask {
     await group.clear();
     pipes.giveBack(pipe);
     this.output.write(masker.end());
-    return { outcome: 'exited', ...status, ...takeResults(this.resultsPrefix, masker) };
+    return { outcome: 'exited', ...status, ...takeResults(resultsPrefix, masker) };
   }
 
   /** Watches a task that is not this process's child, and whose exit status is thus out of reach. */

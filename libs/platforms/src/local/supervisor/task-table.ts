@@ -1,6 +1,7 @@
-import { readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { errorCode } from '@millrace/contracts';
 import type { AttemptId, TaskSpec } from '../../platform.js';
+import { removeEmptyWorkDirectory } from '../guest.js';
 import { attemptKey, parseAttemptKey, type Layout } from '../layout.js';
 import type { TaskState } from '../protocol.js';
 import { PipePool } from './pipes.js';
@@ -64,7 +65,7 @@ export class TaskTable {
     else this.attemptCounts.delete(executionId);
     try {
       task.removeFiles();
-      if (others === 0) rmdirSync(`${this.layout.work}/${executionId}`);
+      if (others === 0) removeEmptyWorkDirectory(`${this.layout.work}/${executionId}`);
     } catch (error) {
       if (!['ENOTEMPTY', 'EEXIST', 'ENOENT'].includes(errorCode(error) ?? '')) console.error(error);
     }
