@@ -36,7 +36,7 @@ export class Attempt {
     adopted: boolean,
   ) {
     this.id = { executionId: execution.id, attempt: execution.attempt };
-    if (execution.stopRequested) this.stop();
+    if (execution.stopRequested || execution.revocation) this.stop();
     this.run(adopted).catch((error: unknown) => {
       if (!context.closing.aborted)
         context.log(`Lost track of execution ${execution.id}: ${describeError(error)}`);
@@ -50,6 +50,14 @@ export class Attempt {
   stop(): void {
     this.stopping.abort();
     this.task?.stop();
+  }
+
+  /** Stops a task that can be restored, and returns whether it is one. */
+  drain(): boolean {
+    // One that is still being prepared has nothing to save, and the next start adopts its claim.
+    if (!this.execution.plan.policy.canRestore || !this.task || this.hasEnded) return false;
+    this.stop();
+    return true;
   }
 
   /** From what the store last said to what has been seen here. */
@@ -67,7 +75,7 @@ export class Attempt {
       stored?.attempt === this.id.attempt && stored.launcherId === this.context.launcherId;
     if (isOurs && (!isFinal(stored.state) || stored.state === 'lost')) {
       this.execution = { ...this.execution, ...stored };
-      if (stored.stopRequested) this.stop();
+      if (stored.stopRequested || stored.revocation) this.stop();
       return true;
     }
     this.released = true;

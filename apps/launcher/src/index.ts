@@ -7,6 +7,7 @@ import { LaunchRequestsController } from './launch-requests.controller.js';
 import { LauncherHome } from './launcher-home.js';
 import { Launcher } from './launcher.js';
 import { OutputShipper } from './output-shipper.js';
+import { Readiness } from './readiness/readiness.js';
 
 export { launcherDirectories, stopTasksIn } from './launcher-home.js';
 export { Launcher };
@@ -19,6 +20,7 @@ export { Launcher };
     Launches,
     OutputShipper,
     Planner,
+    Readiness,
     TaskSpecs,
     { provide: LauncherHome, inject: [Resources], useFactory: LauncherHome.open },
   ],

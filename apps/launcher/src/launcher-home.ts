@@ -21,6 +21,7 @@ const TIDY_MS = 600_000;
 export class LauncherHome {
   private readonly lease: Loop;
   private readonly tidying: Loop;
+  private draining = false;
 
   private constructor(
     readonly id: string,
@@ -59,6 +60,12 @@ export class LauncherHome {
     return home;
   }
 
+  /** Tells the other launchers to leave no slots for this one. */
+  beginDrain(): void {
+    this.draining = true;
+    this.lease.wake();
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.lease.stop(), this.tidying.stop()]);
     await this.platform.close();
@@ -71,6 +78,9 @@ export class LauncherHome {
       id: this.id,
       host: hostname(),
       leaseMs: settings.launcherLease,
+      labels: settings.launcherLabels,
+      capacity: settings.launcherCapacity,
+      draining: this.draining,
     });
   }
 }

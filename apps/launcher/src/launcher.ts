@@ -1,14 +1,20 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { claimPlaced, settleLocks } from '@millrace/launch';
 import { Loop, Resources } from '@millrace/service';
 import {
   claimExecutions,
   type Execution,
   ExecutionSignal,
   findClaimedBy,
+  hasNestedWaiters,
   lockExecutions,
   msUntilNextRetry,
+  needsDecisions,
   type Progress,
+  reviewNestedWaiters,
   saveTransitions,
+  type Transition,
 } from '@millrace/store';
 import {
   type BeforeApplicationShutdown,
@@ -23,6 +29,14 @@ import { OutputShipper } from './output-shipper.js';
 const SWEEP_MS = 5000;
 /** A start waits this long for other news to travel with. A brief task then costs one write less. */
 const START_NEWS_MS = 10;
+/** A task that takes longer to stop is left to the supervisor, and recorded after the restart. */
+const DRAIN_MS = 10_000;
+
+interface Outcome {
+  saved: Set<number>;
+  claimed: Execution[];
+  retryInMs: number | null;
+}
 
 /**
  * Claims queued executions, runs them and records what happens. Each turn is one transaction that
@@ -37,6 +51,8 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   private readonly loop: Loop;
   private nextSweep = 0;
   private retriesMayWait = true;
+  private decisionsDue = false;
+  private reviewDue = false;
   private draining = false;
 
   constructor(
@@ -78,6 +94,11 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   onApplicationBootstrap(): void {
     const { signals } = this.resources.database;
     this.loop.wakeOn(signals.on(ExecutionSignal.queued));
+    signals.on(ExecutionSignal.admission).subscribe((launcherId) => {
+      if (launcherId && launcherId !== this.home.id) return;
+      this.decisionsDue = true;
+      this.loop.wake();
+    });
     signals.on(ExecutionSignal.stop).subscribe((id) => {
       if (id === null) this.nextSweep = 0;
       else this.attempts.get(Number(id))?.stop();
@@ -88,6 +109,11 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
 
   async beforeApplicationShutdown(): Promise<void> {
     this.draining = true;
+    this.home.beginDrain();
+    const restorable = [...this.attempts.values()].filter((attempt) => attempt.drain());
+    const deadline = performance.now() + DRAIN_MS;
+    while (restorable.some(({ hasEnded }) => !hasEnded) && performance.now() < deadline)
+      await sleep(20);
     this.loop.wake();
     await this.loop.stop();
     this.closing.abort();
@@ -96,7 +122,6 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
 
   private async turn(): Promise<void> {
     if (performance.now() >= this.nextSweep) await this.sweep();
-    const { database, settings } = this.resources;
     const news = [...this.withNews].flatMap((attempt) => {
       const transition = attempt.transition();
       return transition ? [{ attempt, transition }] : [];
@@ -104,15 +129,14 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     this.withNews.clear();
     this.retriesMayWait ||= news.some(({ transition }) => transition.replacedAttempt);
 
-    const [, saved, claimed, retryInMs] = await database.atomically((tx) => [
-      lockExecutions(tx),
-      saveTransitions(
-        tx,
-        news.map(({ transition }) => transition),
-      ),
-      this.draining ? [] : claimExecutions(tx, this.home.id, settings.platforms),
-      this.retriesMayWait ? msUntilNextRetry(tx) : null,
-    ]);
+    this.decisionsDue ||= news.some(
+      ({ attempt }) => attempt.hasEnded && attempt.execution.standing,
+    );
+    const transitions = news.map(({ transition }) => transition);
+    const isPlain = !this.decisionsDue && this.resources.settings.launcherCapacity === undefined;
+    const { saved, claimed, retryInMs } = await (isPlain
+      ? this.plainTurn(transitions)
+      : this.decidingTurn(transitions));
 
     for (const { attempt, transition } of news) {
       if (saved.has(transition.from.id)) this.update(attempt, transition.steps.at(-1));
@@ -123,11 +147,45 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     if (retryInMs !== null) this.loop.wakeIn(retryInMs);
   }
 
+  /** One round trip, for as long as the order of the queue says who is next. */
+  private async plainTurn(transitions: Transition[]): Promise<Outcome> {
+    const { database, settings } = this.resources;
+    const [, saved, claimed, retryInMs] = await database.atomically((tx) => [
+      lockExecutions(tx),
+      saveTransitions(tx, transitions),
+      this.draining ? [] : claimExecutions(tx, this.home.id, settings.platforms),
+      this.retriesMayWait ? msUntilNextRetry(tx) : null,
+    ]);
+    return { saved, claimed, retryInMs };
+  }
+
+  /** Hands on the locks that the news frees before it fills the slots, so that priority holds for both. */
+  private decidingTurn(transitions: Transition[]): Promise<Outcome> {
+    const { database, settings } = this.resources;
+    const { reviewDue } = this;
+    this.decisionsDue = this.reviewDue = false;
+    return database.transaction(async (tx) => {
+      const [, saved] = await Promise.all([
+        lockExecutions(tx),
+        saveTransitions(tx, transitions),
+        reviewDue && reviewNestedWaiters(tx),
+      ]);
+      await settleLocks(tx);
+      const claimed = this.draining ? [] : await claimPlaced(tx, this.home.id, settings.platforms);
+      const [retryInMs, undecided] = await Promise.all([msUntilNextRetry(tx), needsDecisions(tx)]);
+      this.decisionsDue ||= undecided;
+      return { saved, claimed, retryInMs };
+    });
+  }
+
   /** Brings memory in line with the store: adoption after a restart, missed stops, lapsed leases. */
   private async sweep(): Promise<void> {
     this.nextSweep = performance.now() + SWEEP_MS;
     this.retriesMayWait = true;
-    const claimed = await findClaimedBy(this.resources.database.pool, this.home.id);
+    const { pool } = this.resources.database;
+    const claimed = await findClaimedBy(pool, this.home.id);
+    this.reviewDue = await hasNestedWaiters(pool);
+    if (this.reviewDue || (await needsDecisions(pool))) this.decisionsDue = true;
     const stored = new Map(claimed.map((execution) => [execution.id, execution]));
     for (const [id, attempt] of this.attempts) {
       if (this.update(attempt, stored.get(id))) this.withNews.add(attempt);

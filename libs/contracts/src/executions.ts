@@ -1,4 +1,5 @@
 import type { Links } from './hal.js';
+import type { LockResource } from './locks.js';
 
 export const EXECUTION_STATES = [
   'queued',
@@ -52,6 +53,8 @@ export interface ThinExecutionResource extends AttemptResource {
   taskExecutionStatus: TaskExecutionStatus;
   schemaTarget: SchemaTarget;
   createTime: string;
+  /** The execution that this one waits for, if it waits for one. */
+  waitingFor: number | null;
   _links?: Links;
 }
 
@@ -70,6 +73,14 @@ export interface ExecutionResource extends ThinExecutionResource {
   appVersion: string | null;
   propertySources: Record<'app' | 'deployer', Record<string, PropertySource>>;
   priority: number;
+  /** The deployer property `type`, or else the app's name. */
+  type: string | null;
+  groupId: string;
+  dataSource: string | null;
+  interval: string | null;
+  context: Record<string, string>;
+  /** Those that it holds or waits for now. */
+  locks: LockResource[];
   stopRequested: boolean;
   outputs: Record<string, string>;
   attempts: AttemptResource[];
@@ -98,7 +109,7 @@ export interface PlatformLoad {
 /** A message on `task-events`: Spring Cloud Task's payload, and what Millrace adds to it. */
 export interface TaskEvent extends Omit<
   ThinExecutionResource,
-  'taskExecutionStatus' | 'schemaTarget' | '_links'
+  'taskExecutionStatus' | 'schemaTarget' | 'waitingFor' | '_links'
 > {
   arguments: string[];
   eventId: string;

@@ -1,16 +1,44 @@
 import type { BootVersion } from './apps.js';
 import type { PropertySource } from './executions.js';
+import type { LockType, Span } from './locks.js';
 
 export type SourcedProperties = Record<string, { value: string; source: PropertySource }>;
 
-export interface Policy {
+export interface DeclaredLock extends Span {
+  dataSource: string;
+  type: LockType;
+}
+
+/** What a graph can have as well as a process. */
+export interface DataPolicy {
+  priority: number;
+  /** A label for people and metrics. */
+  type?: string;
+  groupId?: string;
+  lock?: DeclaredLock;
+  context?: Record<string, string>;
+}
+
+/** Its texts are as they were written, with placeholders and secret references. */
+export type ReadyCheck =
+  | { kind: 'task' }
+  | { kind: 'file'; path: string }
+  | { kind: 'command'; command: string }
+  | { kind: 'sql'; query: string; databaseUrl: string };
+
+export interface Policy extends DataPolicy {
   timeoutMs: number | null;
   /** Attempts after the first. */
   retries: number;
   /** The wait before the first retry. It doubles for each one after that. */
   retryBackoffMs: number;
   stopGraceMs: number;
-  priority: number;
+  /** Slots, when more than one. */
+  capacity?: number;
+  availabilityGroup?: string;
+  launcherLabels?: string[];
+  readyCheck?: ReadyCheck;
+  canRestore?: boolean;
 }
 
 interface CommonPlan {
@@ -39,6 +67,7 @@ export interface GraphPlan extends CommonPlan {
   savedProperties: Record<string, string>;
   /** Whether the caller may define tasks, and so set any deployer property through a runner option. */
   mayDefine: boolean;
+  policy?: DataPolicy;
 }
 
 /**

@@ -18,6 +18,9 @@ const claimed = {
   exitMessage: null,
   reason: null,
   outputs: null,
+  revocation: null,
+  restarts: 0,
+  pinnedTo: null,
 };
 const exit = (facts = {}) => ({
   outcome: 'exited',
@@ -147,4 +150,44 @@ describe('after any events, in any order', () => {
         .filter((sequence) => sequence > claimed.sequence);
       expect(sequences).toEqual(sequences.map((_, index) => claimed.sequence + index + 1));
     }));
+});
+
+describe('an interrupted attempt', () => {
+  const sequel = (run, policy, facts) =>
+    transitionOf(
+      {
+        ...claimed,
+        ...run,
+        plan: { kind: 'process', policy: { retries: 0, retryBackoffMs: 1000, ...policy } },
+      },
+      [exited(facts)],
+    ).steps.at(-1);
+  const stopped = { interruptedBy: 'stop' };
+  const gone = { outcome: 'unknown', reason: 'The host restarted.' };
+  const revoked = { revocation: 'Execution 2 revoked its lock' };
+
+  it.each([
+    ['revoked', revoked, {}, stopped, { state: 'queued', pinnedTo: null, revocation: null }],
+    ['revoked just as it finished', revoked, {}, {}, { state: 'completed' }],
+    [
+      'revoked, and stopped by a user',
+      { ...revoked, stopRequested: true },
+      {},
+      stopped,
+      { state: 'stopped' },
+    ],
+    ['drained', {}, { canRestore: true }, stopped, { state: 'queued', pinnedTo: 'a', restarts: 1 }],
+    ['gone with its host', {}, { canRestore: true }, gone, { state: 'queued', pinnedTo: 'a' }],
+    ['gone, and unable to restore', {}, {}, gone, { state: 'lost' }],
+    ['timed out', {}, { canRestore: true }, { interruptedBy: 'timeout' }, { state: 'failed' }],
+  ])('that was %s', (_, run, policy, facts, expected) =>
+    expect(sequel(run, policy, facts)).toMatchObject(expected),
+  );
+
+  it('uses up none of the retries', () => {
+    const restarted = withRetries({ ...claimed, attempt: 3, restarts: 2 }, 1);
+    expect(transitionOf(restarted, [exited({ code: 1 }, 3)]).steps).toMatchObject([
+      { state: 'queued', attempt: 4 },
+    ]);
+  });
 });

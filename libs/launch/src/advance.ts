@@ -15,6 +15,8 @@ export type ExecutionEvent =
   | { type: 'exited'; attempt: number; exit: TaskExit }
   | { type: 'stop-requested'; at: Date }
   | { type: 'lease-lapsed'; at: Date; host: string }
+  /** A readiness check failed, or a lock that it needs to start can never be granted. */
+  | { type: 'refused'; at: Date; reason: string }
   | { type: 'graph-started'; at: Date }
   | {
       type: 'graph-ended';
@@ -69,6 +71,16 @@ export function advance(run: Progress, event: ExecutionEvent): Progress {
         endedAt: event.at,
         reason: `The launcher on ${event.host} stopped answering. The task may still be running.`,
       });
+    case 'refused':
+      // A task that runs is told instead, and decides for itself.
+      if (run.launcherId !== null) return run;
+      return to({
+        state: 'failed',
+        exitCode: 1,
+        reason: event.reason,
+        endedAt: event.at,
+        notBefore: null,
+      });
     case 'graph-started':
       return run.state === 'queued' ? to({ state: 'running', startedAt: event.at }) : run;
     case 'graph-ended': {
@@ -112,12 +124,7 @@ function resultOf(run: Progress, exit: TaskExit): Result {
   return { ...facts, state: 'completed', exitCode, reason: null };
 }
 
-/** The next attempt of a run that has just failed, if its policy allows one. */
-function retryOf(run: Progress, { retries, retryBackoffMs }: Policy): Progress | undefined {
-  if (run.state !== 'failed' || run.stopRequested || run.attempt > retries || !run.endedAt)
-    return undefined;
-  const doubled = retryBackoffMs * 2 ** (run.attempt - 1);
-  const waitMs = Math.min(doubled, Math.max(retryBackoffMs, LONGEST_BACKOFF_MS));
+function nextAttempt(run: Progress, change: Partial<Progress>): Progress {
   return {
     ...run,
     ...NO_RESULT,
@@ -125,8 +132,48 @@ function retryOf(run: Progress, { retries, retryBackoffMs }: Policy): Progress |
     attempt: run.attempt + 1,
     launcherId: null,
     startedAt: null,
+    revocation: null,
+    pinnedTo: null,
+    ...change,
+  };
+}
+
+/** The next attempt of a run that has just failed, if its policy allows one. */
+function retryOf(run: Progress, { retries, retryBackoffMs }: Policy): Progress | undefined {
+  const tries = run.attempt - run.restarts;
+  if (run.state !== 'failed' || tries > retries || !run.endedAt) return undefined;
+  const doubled = retryBackoffMs * 2 ** (tries - 1);
+  const waitMs = Math.min(doubled, Math.max(retryBackoffMs, LONGEST_BACKOFF_MS));
+  return nextAttempt(run, {
     notBefore: new Date(run.endedAt.getTime() + waitMs),
-    reason: `Waiting to retry. Attempt ${run.attempt} of ${retries + 1} failed: ${run.reason}`,
+    reason: `Waiting to retry. Attempt ${run.attempt} of ${retries + 1 + run.restarts} failed: ${run.reason}`,
+  });
+}
+
+/** Why an attempt was cut short through no fault of its own, if it is to run again for that. */
+function interruptionOf(run: Progress, exit: TaskExit, { canRestore }: Policy): string | undefined {
+  if (exit.outcome === 'unknown') return canRestore ? exit.reason : undefined;
+  if (exit.outcome === 'exited' && exit.interruptedBy !== 'stop') return undefined;
+  if (run.revocation) return `${run.revocation}.`;
+  return canRestore && exit.outcome === 'exited' ? 'Its launcher was drained.' : undefined;
+}
+
+/** The attempt that follows an exit, with the ended one as it is to be remembered. */
+function sequelOf(
+  before: Progress,
+  ended: Progress,
+  exit: TaskExit,
+  policy: Policy,
+): { ended: Progress; next: Progress | undefined } {
+  if (ended.stopRequested) return { ended, next: undefined };
+  const reason = interruptionOf(before, exit, policy);
+  if (!reason) return { ended, next: retryOf(ended, policy) };
+  return {
+    ended: { ...ended, reason, state: ended.state === 'lost' ? 'lost' : 'stopped' },
+    next: nextAttempt(ended, {
+      restarts: ended.restarts + 1,
+      pinnedTo: policy.canRestore ? before.launcherId : null,
+    }),
   };
 }
 
@@ -141,11 +188,14 @@ export function transitionOf(
   for (const event of events) {
     const next = advance(current, event);
     if (next === current) continue;
-    const retry = plan?.kind === 'process' ? retryOf(next, plan.policy) : undefined;
-    if (retry) transition.replacedAttempt = next;
+    const sequel =
+      event.type === 'exited' && plan?.kind === 'process'
+        ? sequelOf(current, next, event.exit, plan.policy)
+        : undefined;
+    if (sequel?.next) transition.replacedAttempt = sequel.ended;
     // A change that is no change of state has no event of its own.
     if (next.sequence === current.sequence) transition.steps.pop();
-    current = retry ?? next;
+    current = sequel?.next ?? next;
     transition.steps.push(current);
   }
   return current === from ? undefined : transition;

@@ -10,10 +10,45 @@ export interface Caller {
 }
 
 const POLICY_KEYS = new Set(
-  ['timeout', 'retries', 'retry-backoff', 'stop-grace', 'priority', 'memory', 'cpu', 'disk'].map(
-    relaxed,
-  ),
+  [
+    'timeout',
+    'retries',
+    'retry-backoff',
+    'stop-grace',
+    'priority',
+    'memory',
+    'cpu',
+    'disk',
+    'type',
+    'data-source',
+    'interval',
+    'group-id',
+    'lock-type',
+    'required-capacity',
+    'availability-group',
+    'can-restore',
+  ].map(relaxed),
 );
+
+/** After `context.` these are refused all the same: it could be the label of a graph's step. */
+const RUNTIME_KEYS = new Set(
+  [
+    'ready-check',
+    'ready-check-database',
+    'classpath-prefix',
+    'module-path',
+    'launcher-labels',
+    'batch',
+  ].map(relaxed),
+);
+
+function isPolicy(deployerKey: string): boolean {
+  const last = relaxed(deployerKey.slice(deployerKey.lastIndexOf('.') + 1));
+  return (
+    POLICY_KEYS.has(last) ||
+    (/^deployer\..+\.context\.[^.]+$/.test(deployerKey) && !RUNTIME_KEYS.has(last))
+  );
+}
 
 /**
  * The right to launch is not the right to run anything: such a caller cannot change the runtime or
@@ -22,8 +57,7 @@ const POLICY_KEYS = new Set(
 export function checkLaunchOnly(caller: Caller, properties: Record<string, string>): void {
   if (caller.mayDefine) return;
   for (const [key, value] of Object.entries(properties)) {
-    const setsRuntime =
-      key.startsWith('deployer.') && !POLICY_KEYS.has(relaxed(key.slice(key.lastIndexOf('.') + 1)));
+    const setsRuntime = key.startsWith('deployer.') && !isPolicy(key);
     const readsSecret = secretNames(value).length > 0;
     if (!setsRuntime && !readsSecret) continue;
     throw new MillraceError('LAUNCH_PROPERTY_FORBIDDEN', {

@@ -12,3 +12,4 @@ export { policyOf } from './policy.js';
 export { addressedTo, checkPropertyKeys, merge, relaxed, relaxedValue } from './properties.js';
 export * from './stop.js';
 export * from './runtime.js';
+export * from './admission/index.js';

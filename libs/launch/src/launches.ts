@@ -16,7 +16,7 @@ import {
 import { Injectable } from '@nestjs/common';
 import { defineTask } from './define-task.js';
 import { invalidLaunch, noSuchDefinition, noSuchExecution } from './errors.js';
-import { type LaunchOrder, newExecution } from './new-execution.js';
+import type { LaunchOrder } from './new-execution.js';
 import { type Planned, Planner } from './planner.js';
 
 export function schemaTargetOf(generation: Generation): SchemaTarget {
@@ -89,7 +89,7 @@ export class Launches {
       env: { ...env, ...order.env },
     };
     return this.accept(whole, async () => ({
-      execution: newExecution(whole, again, this.planner.platform(platform)),
+      execution: await this.planner.executionOf(whole, again, this.planner.platform(platform)),
       warnings: [],
     }));
   }

@@ -2,6 +2,7 @@ import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts'
 import { isSecretName } from '@millrace/service';
 import { invalidLaunch } from './errors.js';
 import { fillPlaceholders, secretNames } from './placeholders.js';
+import { relaxed } from './properties.js';
 
 /** Linux's MAX_ARG_STRLEN, less the closing NUL. It holds for each variable too. */
 const LARGEST_ARGUMENT = 131_071;
@@ -18,6 +19,7 @@ export function checkStartable({
   appProperties,
   deployerProperties,
   placeholders,
+  policy,
 }: ProcessPlan): void {
   const sizes = args.map((argument) => Buffer.byteLength(argument));
   sizes.forEach((size, index) => checkSize(`Argument ${index + 1} takes`, size, LARGEST_ARGUMENT));
@@ -32,9 +34,16 @@ export function checkStartable({
     Buffer.byteLength(JSON.stringify(values)),
     LARGEST_PROPERTIES,
   );
+  if (policy.context)
+    checkSize(
+      'The context takes',
+      Buffer.byteLength(JSON.stringify(policy.context)),
+      LARGEST_PROPERTIES,
+    );
 
   for (const [key, { value }] of Object.entries(deployerProperties)) {
-    if (secretNames(value).length === 0) continue;
+    if (secretNames(value).length === 0 || relaxed(key) === relaxed('ready-check-database'))
+      continue;
     throw invalidLaunch(
       `The deployer property "${key}" names a secret, which could then show on a command line.`,
       'Pass the secret in an app property.',

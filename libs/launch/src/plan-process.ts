@@ -14,6 +14,7 @@ export interface ProcessInput {
   layers: Layer[];
   commonProperties: Record<string, string>;
   platformProperties: Record<string, string>;
+  placeholders?: Record<string, string>;
 }
 
 export type ResolvedProcess = Pick<
@@ -53,7 +54,7 @@ export async function planProcess(
       args: input.args.map((argument) => withoutRoute(argument, targets)),
       appProperties: merge(await withFullNames(appLayers, registered, artifacts)),
       deployerProperties,
-      policy: policyOf(deployerProperties),
+      policy: policyOf(deployerProperties, input.placeholders ?? {}),
     },
     unused: layers.flatMap(({ properties }) => unaddressed(targets, properties)),
   };

@@ -1,14 +1,23 @@
-import { type Plan, PLATFORM_NAME_PROPERTY } from '@millrace/contracts';
+import { type Plan, PLATFORM_NAME_PROPERTY, type SourcedProperties } from '@millrace/contracts';
 import { parseTask, stepLabel } from '@millrace/dsl';
 import { Resources } from '@millrace/service';
 import type { PlatformSettings } from '@millrace/settings';
 import { findLatestLaunch, type LaunchableDefinition, type NewExecution } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
+import { checkFits } from './admission/check-fits.js';
 import { checkLaunchOnly } from './caller.js';
 import { invalidLaunch } from './errors.js';
 import { type LaunchOrder, newExecution } from './new-execution.js';
 import { planProcess } from './plan-process.js';
-import { checkPropertyKeys, type Layer, unaddressed } from './properties.js';
+import { graphPolicyOf, isGraphKey } from './policy.js';
+import {
+  addressedTo,
+  checkPropertyKeys,
+  type Layer,
+  merge,
+  relaxed,
+  unaddressed,
+} from './properties.js';
 
 export interface Planned {
   execution: NewExecution;
@@ -39,10 +48,15 @@ export class Planner {
     const args = order.request.args ?? [];
     const { placeholders, env } = order;
     const common = { revision: definition.revision, args, launchProperties, placeholders, env };
-    const planned = (plan: Plan): Planned => ({
-      execution: newExecution(order, plan, platform),
+    const planned = async (plan: Plan): Promise<Planned> => ({
+      execution: await this.executionOf(order, plan, platform),
       warnings,
     });
+    const layers: Layer[] = [
+      { source: 'saved', properties: definition.properties },
+      { source: 'carried-over', properties: carried },
+      { source: 'launch', properties: own },
+    ];
     const app =
       definition.appName === null ? undefined : parseTask(definition.name, definition.dsl).apps[0];
     if (!app) {
@@ -57,14 +71,10 @@ export class Planner {
         dsl,
         savedProperties,
         mayDefine: order.caller.mayDefine,
+        policy: graphPolicyOf(ofGraph(definition.name, layers), placeholders ?? {}),
       });
     }
 
-    const layers: Layer[] = [
-      { source: 'saved', properties: definition.properties },
-      { source: 'carried-over', properties: carried },
-      { source: 'launch', properties: own },
-    ];
     const { process, unused } = await planProcess(
       {
         taskName: definition.name,
@@ -74,6 +84,7 @@ export class Planner {
         layers,
         commonProperties: settings.commonProperties,
         platformProperties: platform.deployerProperties,
+        placeholders,
       },
       artifacts,
     );
@@ -83,6 +94,18 @@ export class Planner {
       ),
     );
     return planned({ ...common, ...process });
+  }
+
+  /** The row for a plan, once it is known that some launcher could start it. */
+  async executionOf(
+    order: LaunchOrder,
+    plan: Plan,
+    platform: PlatformSettings,
+  ): Promise<NewExecution> {
+    const execution = newExecution(order, plan, platform);
+    if (execution.capacity ?? execution.launcherLabels)
+      await checkFits(this.resources.database.pool, execution, platform);
+    return execution;
   }
 
   /** As in SCDF, the name does not matter where there is only one platform. */
@@ -106,6 +129,15 @@ export class Planner {
   }
 }
 
+/** The deployer properties of a composed task itself. `*` addresses its steps. */
+function ofGraph(name: string, layers: Layer[]): SourcedProperties {
+  const own = layers.map(({ source, properties }) => ({
+    source,
+    properties: addressedTo('deployer', ['composed-task-runner', name], properties),
+  }));
+  return merge(own, relaxed);
+}
+
 function namingNoStep(
   { name, dsl }: LaunchableDefinition,
   properties: Record<string, string>,
@@ -118,5 +150,7 @@ function namingNoStep(
     ...labels.flatMap((label) => [label, `${name}.${label}`]),
   ];
   const versions = new Set(labels.map((label) => `version.${name}-${label}`));
-  return unaddressed(targets, properties).filter((key) => !versions.has(key));
+  const own = `deployer.${name}.`;
+  const isOwn = (key: string): boolean => key.startsWith(own) && isGraphKey(key.slice(own.length));
+  return unaddressed(targets, properties).filter((key) => !versions.has(key) && !isOwn(key));
 }

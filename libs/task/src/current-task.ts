@@ -1,6 +1,7 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
+import { type DataAccess, dataAccess } from './data-access.js';
 
-export interface Task {
+export interface Task extends DataAccess {
   /** Null when the program was not started by Millrace. */
   readonly executionId: number | null;
   /** From 1. */
@@ -32,6 +33,7 @@ function readTask(env: NodeJS.ProcessEnv, commandLine: string[]): Task {
   const options = args.map((argument) => /^--([^=]+)=(.*)$/s.exec(argument)?.slice(1));
   let stop: AbortSignal | undefined;
   return {
+    ...dataAccess(env),
     executionId: env.MILLRACE_EXECUTION_ID ? Number(env.MILLRACE_EXECUTION_ID) : null,
     attempt: Number(env.MILLRACE_ATTEMPT ?? 1),
     properties: {

@@ -12,3 +12,6 @@
  * The same file runs by hand: `node import.js --feed=…`.
  */
 export { currentTask, type Task } from './current-task.js';
+export type { HeldLock, LockOptions, QueryHandler } from './data-access.js';
+export { deployerProperties, type TaskPolicy } from './policy.js';
+export { runTask, type TaskDefinition } from './run-task.js';

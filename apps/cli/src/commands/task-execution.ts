@@ -1,6 +1,6 @@
 import type { ExecutionQuery } from '@millrace/client';
 import { EXECUTION_STATES, type ExecutionResource, MillraceError } from '@millrace/contracts';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { confirm } from '../terminal/confirm.js';
 import { facts, lines, localTime, pageNote, table } from '../terminal/tables.js';
 import {
@@ -11,6 +11,7 @@ import {
   wholeNumber,
   wholeNumbers,
 } from './client-command.js';
+import { lockLine } from './lock.js';
 import { pointInTime } from './time-option.js';
 import { copyOutput, watchLaunch, type WatchOptions, withWatchOptions } from './watching.js';
 
@@ -113,6 +114,17 @@ export function addExecutionCommands(execution: Command): void {
     { subject: 'id', optional: true },
   );
 
+  onRun<{ id: number; query?: unknown; timeout?: number }>(
+    ofOne('query', 'put a query to a running task, and print its answer')
+      .option('--query <json>', 'the query (default: {})', json)
+      .option('--timeout <seconds>', 'how long to wait for the answer (default: 30)', wholeNumber),
+    async ({ id, query, timeout = 30 }, { client }) => {
+      const answer = await client.locks.query(id, query, { timeoutMs: timeout * 1000 });
+      console.log(JSON.stringify(answer, null, 2));
+    },
+    { subject: 'id' },
+  );
+
   onRun<{ ids: number[] }>(
     execution
       .command('stop')
@@ -166,6 +178,14 @@ export function addExecutionCommands(execution: Command): void {
   );
 }
 
+function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError(`Give JSON, such as '{"about":"progress"}'.`);
+  }
+}
+
 async function cleanUp(
   { id, all, taskName, days, removeData, force }: CleaningUp,
   { client, show }: Context,
@@ -192,6 +212,10 @@ async function cleanUp(
   show({ removed }, () => `Removed ${removed} task executions`);
 }
 
+function waits({ state, waitingFor }: ExecutionResource): boolean {
+  return state === 'queued' || waitingFor !== null;
+}
+
 function executionTable(executions: ExecutionResource[]): string {
   return table(executions, {
     'Task Name': ({ taskName }) => taskName,
@@ -200,6 +224,7 @@ function executionTable(executions: ExecutionResource[]): string {
     'Start Time': ({ startTime }) => localTime(startTime),
     'End Time': ({ endTime }) => localTime(endTime),
     'Exit Code': ({ exitCode }) => exitCode,
+    ...(executions.some(waits) && { Waits: (each) => (waits(each) ? each.reason : null) }),
   });
 }
 
@@ -232,6 +257,12 @@ function executionFacts(execution: ExecutionResource): string {
     'App Arguments': lines(execution.appProperties, from(propertySources.app)),
     'Deployment Properties': lines(execution.deploymentProperties, from(propertySources.deployer)),
     Platform: execution.platformName,
+    Priority: execution.priority || null,
+    Type: execution.type === execution.appName ? null : execution.type,
+    'Data Source': execution.dataSource,
+    Interval: execution.interval,
+    Group: execution.dataSource && execution.groupId,
+    Locks: execution.locks.map(lockLine).join('\n'),
     'Parent Execution Id': execution.parentExecutionId,
     'Job Execution Ids': execution.jobExecutionIds.join(', '),
     'Task Id': execution.taskId,

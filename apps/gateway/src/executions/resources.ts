@@ -2,13 +2,15 @@ import { describeResource } from '@millrace/artifacts';
 import {
   type AttemptResource,
   type ExecutionResource,
+  intervalText,
   isFinal,
   mapValues,
   maskArguments,
+  maskProperties,
   taskExecutionStatus,
   type ThinExecutionResource,
 } from '@millrace/contracts';
-import { schemaTargetOf, shownProperties } from '@millrace/launch';
+import { groupOf, lockResource, schemaTargetOf, shownProperties, waitOf } from '@millrace/launch';
 import type { ExecutionRecord } from '@millrace/store';
 import type { Hal } from '../http/links.js';
 
@@ -41,14 +43,13 @@ function attemptResource({
 }
 
 function thinResource(record: ExecutionRecord): ThinExecutionResource {
-  const waitsForSlot = record.state === 'queued' && record.plan?.kind === 'process';
+  const wait = waitOf(record);
   return {
     executionId: record.id,
     taskName: record.name,
     ...attemptResource(record),
-    reason:
-      record.reason ??
-      (waitsForSlot ? `Waiting for a free slot on the platform "${record.platform}".` : null),
+    reason: wait?.reason ?? record.reason,
+    waitingFor: wait?.waitingFor ?? null,
     errorMessage: isFinal(record.state) ? (record.appErrorMessage ?? record.reason) : null,
     externalExecutionId: record.externalId,
     parentExecutionId: record.parentId,
@@ -61,6 +62,7 @@ function thinResource(record: ExecutionRecord): ThinExecutionResource {
 export function executionResource(record: ExecutionRecord): ExecutionResource {
   const { plan } = record;
   const process = plan?.kind === 'process' ? plan : undefined;
+  const lock = plan?.policy?.lock;
   const properties = plan && shownProperties(plan);
   return {
     ...thinResource(record),
@@ -80,6 +82,12 @@ export function executionResource(record: ExecutionRecord): ExecutionResource {
       deployer: mapValues(process?.deployerProperties ?? {}, ({ source }) => source),
     },
     priority: record.priority,
+    type: plan?.policy?.type ?? process?.app.name ?? null,
+    groupId: groupOf(record),
+    dataSource: lock?.dataSource ?? null,
+    interval: lock ? intervalText(lock) : null,
+    context: maskProperties(plan?.policy?.context ?? {}),
+    locks: record.standing?.locks.map(lockResource) ?? [],
     stopRequested: record.stopRequested,
     outputs: record.outputs ?? {},
     attempts: [...(record.earlierAttempts ?? []), record].map(attemptResource),

@@ -1,5 +1,10 @@
-import type { Subject } from '../subject.js';
+import { plainLinks, type Subject } from '../subject.js';
+import { LocksController } from './locks.controller.js';
+import { QueriesController } from './queries.controller.js';
+import { RunningLocks } from './running-locks.js';
 
 export const locks: Subject = {
-  controllers: [],
+  controllers: [LocksController, QueriesController],
+  providers: [RunningLocks],
+  links: plainLinks('tasks/locks'),
 };

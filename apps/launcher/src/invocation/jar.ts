@@ -9,7 +9,8 @@ export interface JarLaunch {
   parentId: number | null;
   taskName: string;
   plan: ProcessPlan;
-  path: string;
+  /** Java's options that name the jar. */
+  program: string[];
   properties: Record<string, string>;
   databaseUrl: string;
 }
@@ -55,8 +56,7 @@ export function jarInvocation(launch: JarLaunch): {
     command,
     args: [
       ...options,
-      '-jar',
-      launch.path,
+      ...launch.program,
       ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)),
       EXECUTION_ID + launch.executionId,
     ],

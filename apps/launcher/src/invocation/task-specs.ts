@@ -7,7 +7,9 @@ import { Resources, Secrets, taskToken, variableName } from '@millrace/service';
 import type { Execution } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { usesBatchLibrary } from './batch-apps.js';
+import { dataVariables } from './data-variables.js';
 import { jarInvocation } from './jar.js';
+import { jarOptions, withModulePath } from './search-paths.js';
 
 const PRIVATE_KEY = /(password|secret|token|credentials)$/i;
 
@@ -45,6 +47,7 @@ export class TaskSpecs {
         ...(alsoInherited && inheritedVariables(this.ownEnv, alsoInherited.split(','))),
         ...env,
         ...plan.env,
+        ...dataVariables(execution),
         ...(settings.otlpEndpoint && (await taskTrace(this.resources, execution))),
         MILLRACE_EXECUTION_ID: String(executionId),
         MILLRACE_ATTEMPT: String(attempt),
@@ -74,7 +77,7 @@ export class TaskSpecs {
         parentId,
         taskName: name,
         plan,
-        path,
+        program: await jarOptions(path, relaxedValue(plan.deployerProperties, 'classpath-prefix')),
         properties,
         databaseUrl: this.taskDatabase(secrets),
       });
@@ -98,8 +101,11 @@ export class TaskSpecs {
         env.MILLRACE_SCRATCH_DATABASE_URL = this.resources.scratchDatabaseUrl;
     }
     const args = [...options, ...plan.args];
+    const modulePath = relaxedValue(plan.deployerProperties, 'module-path');
+    const extra = withModulePath(modulePath, this.resources.programsDirectory);
+    Object.assign(env, extra.env);
     return kind === 'script'
-      ? { command: process.execPath, args: [path, ...args], env }
+      ? { command: process.execPath, args: [...extra.nodeOptions, path, ...args], env }
       : { command: path, args, env };
   }
 

@@ -2,7 +2,7 @@ import type { Plan } from '@millrace/contracts';
 import { prepared, type Queryable, storableJson } from '../queries.js';
 import { signalSql } from '../signals.js';
 import { readySql, slotsInUseSql } from './admission.js';
-import { ExecutionSignal } from './execution.js';
+import { ExecutionSignal, PLACED } from './execution.js';
 import { announceSql } from './task-event.js';
 
 export type Generation = 'boot2' | 'boot3' | 'boot4';
@@ -12,6 +12,12 @@ export interface NewExecution {
   kind: Plan['kind'];
   platform: string;
   priority: number;
+  /** Default: 1 for a process. */
+  capacity?: number;
+  availabilityGroup?: string;
+  launcherLabels?: string[];
+  /** It has a lock or a readiness check. */
+  heldBack?: boolean;
   /** The platform's limit, when the launch is to be refused rather than wait for a slot. */
   refuseAbove: number | null;
   parentId: number | null;
@@ -28,27 +34,41 @@ export interface NewExecution {
 }
 
 const insert = prepared<{ position: number; id: number }>(`
-  WITH given AS (
-    SELECT *, count(*) FILTER (WHERE kind = 'process') OVER (PARTITION BY platform ORDER BY position) AS needed
+  WITH sent AS (
+    SELECT *, coalesce(capacity, (kind = 'process')::int) AS slots, coalesce(own_hold, false) OR
+      num_nonnulls(capacity, availability_group, launcher_labels) > 0 AS has_constraints
     FROM ROWS FROM (json_to_recordset($1) AS (name text, kind text, platform text, priority int,
       "refuseAbove" int, "parentId" bigint, "idempotencyKey" text, "taskId" text, "correlationId" text,
       generation text, "eventDestination" text, "eventArguments" json, plan json, "auditData" text,
-      "createdBy" text)) WITH ORDINALITY AS g(name, kind, platform, priority, maximum, parent_id,
+      "createdBy" text, capacity int, "availabilityGroup" text, "launcherLabels" text[],
+      "heldBack" boolean)) WITH ORDINALITY AS g(name, kind, platform, priority, maximum, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
-      audit_data, created_by, position)
+      audit_data, created_by, capacity, availability_group, launcher_labels, own_hold, position)
+  ), given AS (
+    -- One that may have to wait for more than a slot takes none from those behind it.
+    SELECT *, has_constraints::int * slots + sum((NOT has_constraints)::int * slots)
+        OVER (PARTITION BY platform ORDER BY position) AS needed,
+      coalesce(own_hold, false) OR CASE WHEN parent_id IS NULL THEN false ELSE EXISTS (
+        SELECT FROM millrace.lock WHERE execution_id = parent_id) END AS held_back
+    FROM sent
   ), admitted AS (
     SELECT *, nextval('public.task_seq') AS id FROM given g
     WHERE CASE WHEN maximum IS NULL THEN true ELSE maximum >= needed + ${slotsInUseSql('g.platform')}
-      + (SELECT count(*) FROM (SELECT ${readySql('g.platform')} LIMIT g.maximum) ahead) END
+      + (SELECT count(*) FROM (SELECT ${readySql('g.platform')} AND NOT ${PLACED} LIMIT g.maximum) ahead) END
+      AND (task_id IS NULL OR (SELECT true FROM millrace.used_task_id WHERE task_id = g.task_id) IS NULL)
     ORDER BY position
   ), added AS (
     INSERT INTO millrace.execution (id, state, name, kind, platform, priority, slots, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
-      external_id, app_task_name)
-    SELECT id, 'queued', name, kind, platform, priority, (kind = 'process')::int, parent_id,
+      external_id, app_task_name, constrained, held_back, availability_group, launcher_labels)
+    SELECT id, 'queued', name, kind, platform,
+      CASE WHEN parent_id IS NULL OR priority <> 0 THEN priority
+        ELSE coalesce((SELECT priority FROM millrace.execution WHERE id = a.parent_id), 0) END,
+      slots, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
-      left(name, 230) || '-' || id, name
-    FROM admitted ON CONFLICT DO NOTHING RETURNING *
+      left(name, 230) || '-' || id, name, has_constraints OR held_back, held_back,
+      availability_group, launcher_labels
+    FROM admitted a ON CONFLICT DO NOTHING RETURNING *
   ), announced AS (${announceSql('added')}
   ), accepted AS (SELECT * FROM admitted WHERE id IN (SELECT id FROM added)
   ), audited AS (
@@ -86,9 +106,9 @@ const selectByKeys = prepared<KeyedExecution>(`
   SELECT found.* FROM unnest($1::text[], $2::text[]) AS k(name, key), LATERAL (
     SELECT ${KEY_COLUMNS} FROM millrace.execution WHERE name = k.name AND idempotency_key = k.key LIMIT 1) found
   UNION ALL
-  SELECT ${KEY_COLUMNS} FROM millrace.execution WHERE task_id = ANY($3)`);
+  SELECT execution_id, name, NULL, task_id, generation FROM millrace.used_task_id WHERE task_id = ANY($3)`);
 
-/** The executions that already hold the idempotency keys or task ids of these launches. */
+/** The executions that already hold the idempotency keys of these launches, or ever had their task ids. */
 export async function findByKeys(
   db: Queryable,
   launches: { name: string; idempotencyKey?: string | null; taskId?: string | null }[],

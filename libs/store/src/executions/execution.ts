@@ -1,4 +1,5 @@
 import type { ExecutionState, Plan } from '@millrace/contracts';
+import type { Standing } from '../locks/standing.js';
 
 export interface AttemptResult {
   attempt: number;
@@ -22,6 +23,12 @@ export interface Progress extends AttemptResult {
   /** When a retry may start. */
   notBefore: Date | null;
   outputs: Record<string, string> | null;
+  /** Why the current attempt must give way to a higher priority. */
+  revocation: string | null;
+  /** Attempts that followed a revocation or a restore, and so are no retries. */
+  restarts: number;
+  /** The launcher that has the working directory of an attempt that restores an earlier one. */
+  pinnedTo: string | null;
 }
 
 export interface Execution extends Progress {
@@ -29,8 +36,11 @@ export interface Execution extends Progress {
   platform: string | null;
   parentId: number | null;
   claimedAt: Date | null;
+  taskId: string | null;
   /** Null for a program that Millrace did not start. */
   plan: Plan | null;
+  /** Null unless it has locks, a readiness check or needs of its launcher. */
+  standing: Standing | null;
 }
 
 export const ATTEMPT_COLUMNS = `attempt, state, started_at AS "startedAt", ended_at AS "endedAt",
@@ -38,10 +48,14 @@ export const ATTEMPT_COLUMNS = `attempt, state, started_at AS "startedAt", ended
 
 export const EXECUTION_COLUMNS = `id, ${ATTEMPT_COLUMNS}, sequence, stop_requested AS "stopRequested",
   launcher_id AS "launcherId", not_before AS "notBefore", outputs, name, platform,
-  parent_id AS "parentId", claimed_at AS "claimedAt", plan`;
+  parent_id AS "parentId", claimed_at AS "claimedAt", task_id AS "taskId", revocation, restarts,
+  pinned_to AS "pinnedTo", CASE WHEN constrained THEN millrace.standing(id) END AS standing, plan`;
 
 export const ACTIVE = `state IN ('starting', 'running')`;
 export const FINAL = `state IN ('completed', 'failed', 'stopped', 'lost')`;
+/** Not just any free slot will do for it. */
+export const PLACED = `(slots > 1 OR availability_group IS NOT NULL OR launcher_labels IS NOT NULL
+  OR pinned_to IS NOT NULL)`;
 
 /** Topics of `Database.signals`. */
 export const ExecutionSignal = {

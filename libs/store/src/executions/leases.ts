@@ -2,14 +2,25 @@ import { prepared, type Queryable } from '../queries.js';
 import { ACTIVE, type Execution, EXECUTION_COLUMNS } from './execution.js';
 
 const renew = prepared(`
-  INSERT INTO millrace.launcher VALUES ($1, $2, now() + $3 * interval '1 ms')
-  ON CONFLICT (id) DO UPDATE SET host = excluded.host, lease_ends_at = excluded.lease_ends_at`);
+  INSERT INTO millrace.launcher VALUES ($1, $2, now() + $3 * interval '1 ms', $4, $5, $6)
+  ON CONFLICT (id) DO UPDATE SET host = excluded.host, lease_ends_at = excluded.lease_ends_at,
+    labels = excluded.labels, capacity = excluded.capacity, draining = excluded.draining`);
+
+export interface Lease {
+  id: string;
+  host: string;
+  leaseMs: number;
+  labels?: string[];
+  capacity?: number;
+  /** It takes no more work. */
+  draining?: boolean;
+}
 
 export async function renewLease(
   db: Queryable,
-  launcher: { id: string; host: string; leaseMs: number },
+  { id, host, leaseMs, labels = [], capacity, draining = false }: Lease,
 ): Promise<void> {
-  await renew(db, launcher.id, launcher.host, launcher.leaseMs);
+  await renew(db, id, host, leaseMs, labels, capacity, draining);
 }
 
 const abandoned = prepared<Execution & { host: string }>(`

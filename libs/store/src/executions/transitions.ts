@@ -8,7 +8,7 @@ export interface Transition {
   from: Progress;
   /** Each state on the way gets its event. The last one is stored. */
   steps: Progress[];
-  /** The failed attempt that a retry replaces. */
+  /** The attempt that a retry, a revocation or a restore replaces. */
   replacedAttempt: AttemptResult | null;
 }
 
@@ -17,13 +17,15 @@ const save = prepared<{ id: number }>(`
     SELECT * FROM json_to_recordset($2) AS s(id bigint, "fromSequence" int, "fromStop" boolean,
       last boolean, sequence int, attempt int, state text, "stopRequested" boolean, "launcherId" text,
       "notBefore" timestamptz, "startedAt" timestamptz, "endedAt" timestamptz, "exitCode" int,
-      signal text, "exitMessage" text, reason text, outputs json)
+      signal text, "exitMessage" text, reason text, outputs json, "fromRevocation" text,
+      revocation text, restarts int, "pinnedTo" text)
   ), saved AS (
     UPDATE millrace.execution e SET
       sequence = s.sequence, attempt = s.attempt, state = s.state, stop_requested = s."stopRequested",
       launcher_id = s."launcherId", not_before = s."notBefore", started_at = s."startedAt",
       ended_at = s."endedAt", exit_code = s."exitCode", signal = s.signal, reason = s.reason,
-      outputs = s.outputs,
+      outputs = s.outputs, revocation = s.revocation, restarts = s.restarts, pinned_to = s."pinnedTo",
+      constrained = constrained OR s."pinnedTo" IS NOT NULL,
       exit_message = CASE WHEN s."endedAt" IS NOT NULL THEN coalesce(s."exitMessage", app_exit_message) END,
       -- A new attempt starts with the jar's columns empty: a jar refuses a row that has ended.
       -- Once the process is gone they show its true result, for those who query Spring's tables.
@@ -37,6 +39,7 @@ const save = prepared<{ id: number }>(`
     FROM step s
     WHERE e.id = ANY($1::bigint[]) AND e.id = s.id AND s.last
       AND e.sequence = s."fromSequence" AND e.stop_requested = s."fromStop"
+      AND e.revocation IS NOT DISTINCT FROM s."fromRevocation"
     RETURNING e.*, s."stopRequested" AND NOT s."fromStop" AS newly_stopped
   ), replaced AS (
     INSERT INTO millrace.earlier_attempt
@@ -76,6 +79,7 @@ export async function saveTransitions(
       ...step,
       fromSequence: from.sequence,
       fromStop: from.stopRequested,
+      fromRevocation: from.revocation,
       last: index === steps.length - 1,
     })),
   );

@@ -36,6 +36,18 @@ CREATE TABLE millrace.execution (
   not_before timestamptz,
   launcher_id text,
   stop_requested boolean NOT NULL DEFAULT false,
+  -- It has locks, a readiness check or needs of its launcher. The rest is only for such executions.
+  constrained boolean NOT NULL DEFAULT false,
+  -- It waits for a lock or for its readiness check, and not yet for a slot.
+  held_back boolean NOT NULL DEFAULT false,
+  availability_group text,
+  launcher_labels text[],
+  -- The launcher that has its working directory, when it is to be restored.
+  pinned_to text,
+  -- Why the current attempt must give way.
+  revocation text,
+  -- Attempts that followed a revocation or a restore, and so are no retries.
+  restarts integer NOT NULL DEFAULT 0,
   cleaned_up boolean NOT NULL DEFAULT false,
   created_at timestamptz NOT NULL DEFAULT now(),
   claimed_at timestamptz,
@@ -72,7 +84,7 @@ CREATE INDEX execution_by_time ON millrace.execution ((coalesce(started_at, crea
 CREATE INDEX execution_by_name ON millrace.execution (name, id);
 CREATE INDEX execution_by_external_id ON millrace.execution (external_id);
 CREATE INDEX execution_by_parent ON millrace.execution (parent_id) WHERE parent_id IS NOT NULL;
-CREATE INDEX execution_queued ON millrace.execution (kind, platform, priority DESC, id)
+CREATE INDEX execution_queued ON millrace.execution (kind, platform, held_back, priority DESC, id)
   WHERE state = 'queued';
 CREATE INDEX execution_backing_off ON millrace.execution (not_before)
   WHERE state = 'queued' AND not_before IS NOT NULL;
@@ -154,7 +166,10 @@ CREATE TABLE millrace.output_chunk (
 CREATE TABLE millrace.launcher (
   id text PRIMARY KEY,
   host text NOT NULL,
-  lease_ends_at timestamptz NOT NULL
+  lease_ends_at timestamptz NOT NULL,
+  labels text[] NOT NULL DEFAULT '{}',
+  capacity integer,
+  draining boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE millrace.outbox (

@@ -1,0 +1,26 @@
+import { checkLaunchOnly } from './caller.js';
+
+const setting = (key) => () => checkLaunchOnly({ name: null, mayDefine: false }, { [key]: '1' });
+
+describe('a caller who may only launch', () => {
+  it.each([
+    'data-source',
+    'interval',
+    'groupId',
+    'lock-type',
+    'context.batchSize',
+    'load.context.day',
+  ])('may set %s', (key) => expect(setting(`deployer.app.${key}`)).not.toThrow());
+
+  it.each([
+    'ready-check',
+    'ready-check-database',
+    'classpath-prefix',
+    'module-path',
+    'launcher-labels',
+    'context.readyCheck',
+    'context.local.javaOpts',
+  ])('may not set %s', (key) =>
+    expect(setting(`deployer.app.${key}`)).toThrow('changes how the program is run'),
+  );
+});
