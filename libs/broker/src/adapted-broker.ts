@@ -47,26 +47,26 @@ export class AdaptedBroker extends Broker {
 
   async subscribe(options: SubscribeOptions, handler: MessageHandler): Promise<Subscription> {
     checkNames(options.destination, options.group);
-    const dispatcher = new Dispatcher(options, handler, this.log);
-    const consumer = await this.adapter.consume({
-      destination: options.destination,
-      group: options.group,
-      prefetch: options.prefetch ?? DEFAULT_PREFETCH,
-      orderAcrossMembers: options.orderAcrossMembers ?? false,
-      deliver: (delivery) => dispatcher.accept(delivery),
-    });
+    const { partitions } = options;
+    const queues = partitions && !this.adapter.dealsPartitions ? partitions.own : [undefined];
+    const readers: Subscription[] = [];
     let closed: Promise<void> | undefined;
     const close = async (): Promise<void> => {
-      await dispatcher.drain();
-      await consumer.close();
+      await Promise.all(readers.map((reader) => reader.close()));
       this.subscriptions.delete(subscription);
     };
     const subscription: Subscription = {
       get listening() {
-        return consumer.listening;
+        return readers.every(({ listening }) => listening);
       },
       close: () => (closed ??= close()),
     };
+    try {
+      for (const partition of queues) readers.push(await this.read(options, partition, handler));
+    } catch (error) {
+      await close();
+      throw error;
+    }
     this.subscriptions.add(subscription);
     return subscription;
   }
@@ -75,14 +75,46 @@ export class AdaptedBroker extends Broker {
     await Promise.all([...this.subscriptions].map((subscription) => subscription.close()));
     await this.adapter.close();
   }
+
+  private async read(
+    options: SubscribeOptions,
+    partition: number | undefined,
+    handler: MessageHandler,
+  ): Promise<Subscription> {
+    const dispatcher = new Dispatcher(options, handler, this.log);
+    const consumer = await this.adapter.consume({
+      destination: options.destination,
+      group: options.group,
+      partition,
+      partitions: options.partitions?.count,
+      deadLetterName: options.deadLetterName,
+      prefetch: options.prefetch ?? DEFAULT_PREFETCH,
+      orderAcrossMembers: options.orderAcrossMembers ?? false,
+      deliver: (delivery) => dispatcher.accept(delivery),
+    });
+    return {
+      get listening() {
+        return consumer.listening;
+      },
+      close: () => dispatcher.drain().then(() => consumer.close()),
+    };
+  }
 }
 
-function toEnvelope({ destination, key, body, headers, ttlMs }: OutgoingMessage): Envelope {
+function toEnvelope({
+  destination,
+  key,
+  body,
+  headers,
+  ttlMs,
+  partition,
+}: OutgoingMessage): Envelope {
   return {
     destination,
     key: key ?? null,
     body: typeof body === 'string' ? Buffer.from(body) : body,
     headers: { contentType: 'application/json', ...headers },
     ttlMs,
+    partition,
   };
 }

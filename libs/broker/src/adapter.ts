@@ -1,10 +1,27 @@
-import type { DeadLetters, GroupName, GroupOptions, ReceivedMessage } from './broker.js';
+import type {
+  DeadLetters,
+  GroupName,
+  GroupOptions,
+  OutgoingMessage,
+  ReceivedMessage,
+} from './broker.js';
 
 export type Log = (message: string) => void;
 
 /** An outgoing message with its defaults filled in. */
 export interface Envelope extends Omit<ReceivedMessage, 'identity'> {
   ttlMs?: number;
+  partition?: OutgoingMessage['partition'];
+}
+
+/** A group or, on a broker that keeps each partition in a queue of its own, one partition of it. */
+export interface QueueName extends GroupName, GroupOptions {
+  partition?: number;
+}
+
+export function queuesOf(name: GroupName & GroupOptions): QueueName[] {
+  if (!name.partitions) return [name];
+  return Array.from({ length: name.partitions }, (_, partition) => ({ ...name, partition }));
 }
 
 export interface Delivery {
@@ -22,7 +39,10 @@ export interface Failure {
   stack: string;
 }
 
-export interface ConsumeOptions {
+export interface ConsumeOptions extends Pick<
+  QueueName,
+  'partitions' | 'partition' | 'deadLetterName'
+> {
   destination: string;
   group: string | undefined;
   /** The most deliveries that may be unacknowledged. */
@@ -39,6 +59,8 @@ export interface Consumer {
 
 /** What differs between brokers. Order, retry and draining are built on it, once. */
 export interface Adapter {
+  /** Whether the broker shares a group's partitions among its members, who then name none. */
+  readonly dealsPartitions: boolean;
   readonly connected: boolean;
   readonly deadLetters: DeadLetters;
   publish(messages: Envelope[]): Promise<void>;

@@ -7,6 +7,8 @@ export interface OutgoingMessage {
   headers?: Record<string, string> | null;
   /** The broker may drop the message once it has waited this long. */
   ttlMs?: number;
+  /** Where it goes in a partitioned group. Any other group gets it as usual. */
+  partition?: { index: number; count: number };
 }
 
 export interface ReceivedMessage {
@@ -44,6 +46,12 @@ export interface SubscribeOptions extends RetryOptions {
    * a member. With this, one member reads while the others stand by. The other brokers ignore it.
    */
   orderAcrossMembers?: boolean;
+  /**
+   * Reads only its `own` partitions, except on Kafka, which deals them out itself. Messages
+   * without a key are then handled one after another too.
+   */
+  partitions?: { count: number; own: number[] };
+  deadLetterName?: GroupOptions['deadLetterName'];
 }
 
 export interface Subscription {
@@ -65,6 +73,10 @@ export interface GroupOptions {
    * end, as it always does on the other brokers. A group that has a position keeps it.
    */
   fromNow?: boolean;
+  /** Divides the group into this many partitions, as Spring Cloud Stream does. */
+  partitions?: number;
+  /** Another queue or topic for the dead letters, which `DeadLetters` does not look into. */
+  deadLetterName?: string;
 }
 
 export interface DeadLetter extends Omit<ReceivedMessage, 'identity'> {

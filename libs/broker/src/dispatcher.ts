@@ -23,7 +23,8 @@ export class Dispatcher {
   ) {}
 
   accept(delivery: Delivery): void {
-    const { key } = delivery.message;
+    // Spring's producers choose a partition by a key, but do not send it.
+    const key = delivery.message.key ?? (this.options.partitions ? '' : null);
     const before = key === null ? undefined : this.lastOfKey.get(key);
     const handled = before ? before.then(() => this.handle(delivery)) : this.handle(delivery);
     const settled = handled.then(() => {

@@ -1,8 +1,15 @@
 import { describeError } from '@millrace/contracts';
 import { type Database, messageQueue, type Queryable, type Session } from '@millrace/store';
 import type { Subscription } from 'rxjs';
-import type { Adapter, ConsumeOptions, Consumer, Envelope, Log } from '../adapter.js';
-import type { DeadLetters, GroupName } from '../broker.js';
+import {
+  type Adapter,
+  type ConsumeOptions,
+  type Consumer,
+  type Envelope,
+  type Log,
+  queuesOf,
+} from '../adapter.js';
+import type { DeadLetters, GroupName, GroupOptions } from '../broker.js';
 import { pause } from '../pause.js';
 import type { Membership } from './membership.js';
 import { QueueReader } from './queue-reader.js';
@@ -15,6 +22,7 @@ const SWEEP_MS = 2_000;
  * messages. No transaction is open while a handler runs.
  */
 export class BuiltInAdapter implements Adapter {
+  readonly dealsPartitions = false;
   readonly deadLetters: DeadLetters;
   private readonly readers = new Map<ConsumeOptions, Promise<QueueReader | undefined>>();
   private readonly active = new Map<ConsumeOptions, QueueReader>();
@@ -55,8 +63,8 @@ export class BuiltInAdapter implements Adapter {
     return messageQueue.publish(this.database.pool, messages);
   }
 
-  async declareGroup(name: GroupName): Promise<void> {
-    await messageQueue.declareGroup(this.database.pool, name);
+  async declareGroup(name: GroupName & GroupOptions): Promise<void> {
+    for (const queue of queuesOf(name)) await messageQueue.declareGroup(this.database.pool, queue);
   }
 
   deleteGroup(name: GroupName): Promise<void> {

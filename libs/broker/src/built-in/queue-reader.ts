@@ -19,10 +19,10 @@ export class QueueReader {
 
   static async open(membership: Membership, options: ConsumeOptions): Promise<QueueReader> {
     const { session, member } = membership;
-    const { destination, group } = options;
+    const { destination, group, partition } = options;
     const groupId = await (group === undefined
       ? messageQueue.addListener(session, destination, member)
-      : messageQueue.declareGroup(session, { destination, group }));
+      : messageQueue.declareGroup(session, { destination, group, partition }));
     return new QueueReader(membership, options, { groupId, member });
   }
 

@@ -1,5 +1,5 @@
 import type { Admin, Cluster, KafkaMessage } from 'kafkajs';
-import type { Failure } from '../adapter.js';
+import type { Failure, QueueName } from '../adapter.js';
 import type { DeadLetter, DeadLetters, GroupName } from '../broker.js';
 import { REASON, STACK, toDeadLetter, withoutFailure } from '../remote/dead-letter-headers.js';
 import type { Sender } from './sender.js';
@@ -21,7 +21,7 @@ export class KafkaDeadLetters implements DeadLetters {
     private readonly sender: Sender,
   ) {}
 
-  async add(of: GroupName, original: TopicRecord, failure: Failure): Promise<void> {
+  async add(of: QueueName, original: TopicRecord, failure: Failure): Promise<void> {
     const topic = deadLetterTopicOf(of);
     await this.topics.ensureOnce(topic);
     const { key, value, offset, timestamp } = original.message;
@@ -72,7 +72,8 @@ export class KafkaDeadLetters implements DeadLetters {
               // A replay that is cut short and run again then sends duplicates that look alike.
               [REPLAY_IDENTITY]: identityOf(record),
             };
-            return { topic: of.destination, message: { key, value, headers } };
+            const partition = originalPartition(record.message);
+            return { topic: of.destination, message: { key, value, headers, partition } };
           }),
         );
       }
@@ -127,6 +128,11 @@ export class KafkaDeadLetters implements DeadLetters {
 
 function sizeOf(extents: Extent[]): number {
   return extents.reduce((sum, { low, high }) => sum + Number(high) - Number(low), 0);
+}
+
+function originalPartition({ headers }: KafkaMessage): number | undefined {
+  const bytes = [headers?.['x-original-partition']].flat().at(-1);
+  return Buffer.isBuffer(bytes) && bytes.length === 4 ? bytes.readInt32BE() : undefined;
 }
 
 function bigEndian(value: number | string): Buffer {

@@ -70,6 +70,8 @@ class KafkaConnection implements Connection {
 
   async publish(messages: Envelope[]): Promise<void> {
     try {
+      for (const { destination, partition } of messages)
+        if (partition) await this.topics.ensureOnce(destination, partition.count);
       await this.sender.send(
         messages.map((message) => ({ topic: message.destination, message: toRecord(message) })),
       );
@@ -80,8 +82,15 @@ class KafkaConnection implements Connection {
     }
   }
 
-  async declareGroup({ destination, group, fromNow }: GroupName & GroupOptions): Promise<void> {
-    await (fromNow ? this.topics.startAtEnd(destination, group) : this.topics.ensure(destination));
+  async declareGroup({
+    destination,
+    group,
+    fromNow,
+    partitions,
+  }: GroupName & GroupOptions): Promise<void> {
+    await (fromNow
+      ? this.topics.startAtEnd(destination, group)
+      : this.topics.ensure(destination, partitions));
   }
 
   async deleteGroup(name: GroupName): Promise<void> {
@@ -90,9 +99,14 @@ class KafkaConnection implements Connection {
   }
 
   async consume(options: RemoteConsumeOptions, lifetime: AbortController): Promise<Closable> {
-    const { destination } = options;
+    const { destination, partitions, deadLetterName } = options;
     const anonymous = options.group === undefined;
-    const name = { destination, group: options.group ?? options.anonymousGroup };
+    const name = {
+      destination,
+      group: options.group ?? options.anonymousGroup,
+      partitions,
+      deadLetterName,
+    };
     await this.declareGroup({ ...name, fromNow: anonymous });
     lifetime.signal.throwIfAborted();
     // A member has sockets of its own, and ends with the connection that takes its dead letters.

@@ -47,11 +47,23 @@ export class Sender {
       byTopic.get(topic)?.push(message);
     }
     try {
-      await this.producer.sendBatch({
+      const written = await this.producer.sendBatch({
         acks: -1,
         compression: compressed ? GZIP : None,
         topicMessages: [...byTopic].map(([topic, messages]) => ({ topic, messages })),
       });
+      // kafkajs leaves out, without a word, a record for a partition that it has not yet heard of.
+      const reached = new Set(
+        written.map(({ topicName, partition }) => `${topicName} ${partition}`),
+      );
+      const missed = records.find(
+        ({ topic, message }) =>
+          message.partition !== undefined && !reached.has(`${topic} ${message.partition}`),
+      );
+      if (missed)
+        throw new Error(
+          `Partition ${missed.message.partition} of ${missed.topic} is not known yet.`,
+        );
       return true;
     } catch (error) {
       if (/^(MESSAGE|RECORD_LIST)_TOO_LARGE$/.test(errorType(error) ?? '')) return false;

@@ -1,5 +1,6 @@
 import { MillraceError } from '@millrace/contracts';
 import type { Admin, Cluster } from 'kafkajs';
+import type { QueueName } from '../adapter.js';
 import type { GroupName } from '../broker.js';
 import { invalidName, LARGEST_BODY } from '../limits.js';
 import { pause } from '../pause.js';
@@ -14,8 +15,8 @@ const NOT_THERE_YET = [
   'NOT_LEADER_FOR_PARTITION',
 ];
 
-export const deadLetterTopicOf = ({ destination, group }: GroupName): string =>
-  `error.${destination}.${group}`;
+export const deadLetterTopicOf = ({ destination, group, deadLetterName }: QueueName): string =>
+  deadLetterName ?? `error.${destination}.${group}`;
 
 /** What a partition holds: from `low` up to, and not including, `high`. */
 export interface Extent {
@@ -24,7 +25,7 @@ export interface Extent {
   high: string;
 }
 
-/** Creates topics, and reads and sets positions in them. A topic that exists is used as it is. */
+/** Creates topics, and reads and sets positions in them. A topic that exists at most gains partitions. */
 export class Topics {
   private readonly known = new Map<string, Promise<void>>();
 
@@ -35,25 +36,27 @@ export class Topics {
   ) {}
 
   /** Like `ensure`, but asks the broker only once. */
-  ensureOnce(topic: string): Promise<void> {
+  ensureOnce(topic: string, leastPartitions = 1): Promise<void> {
+    const wish = `${topic} ${leastPartitions}`;
     const ensured =
-      this.known.get(topic) ??
-      this.ensure(topic).then(
+      this.known.get(wish) ??
+      this.ensure(topic, leastPartitions).then(
         () => undefined,
         (error: unknown) => {
-          this.known.delete(topic);
+          this.known.delete(wish);
           throw error;
         },
       );
-    this.known.set(topic, ensured);
+    this.known.set(wish, ensured);
     return ensured;
   }
 
-  async ensure(topic: string): Promise<Extent[]> {
+  async ensure(topic: string, leastPartitions = 1): Promise<Extent[]> {
     if (!/^(?!\.\.?$)[\w.-]+$/.test(topic))
       throw invalidName(topic, 'On Kafka a name has only letters, digits, ".", "_" and "-".');
     try {
-      return (await this.extents(topic)) ?? (await this.create(topic));
+      const extents = (await this.extents(topic)) ?? (await this.create(topic, leastPartitions));
+      return extents.length < leastPartitions ? await this.grow(topic, leastPartitions) : extents;
     } catch (error) {
       throw explainRefusal(topic, error);
     }
@@ -103,21 +106,35 @@ export class Topics {
       await this.admin.deleteGroups([groupId]);
   }
 
-  private async create(topic: string): Promise<Extent[]> {
+  private async create(topic: string, leastPartitions: number): Promise<Extent[]> {
     const configEntries = Object.entries(settingsOf(topic)).map(([name, value]) => ({
       name,
       value,
     }));
     await this.admin.createTopics({
-      topics: [{ topic, numPartitions: this.partitions, configEntries }],
+      topics: [{ topic, numPartitions: Math.max(this.partitions, leastPartitions), configEntries }],
       waitForLeaders: false,
     });
-    // The brokers learn of a topic a little after the controller has answered.
+    return this.whenLed(topic, 1);
+  }
+
+  private async grow(topic: string, count: number): Promise<Extent[]> {
+    await this.admin
+      .createPartitions({ topicPartitions: [{ topic, count }] })
+      .catch((error: unknown) => {
+        // Someone else was quicker.
+        if (errorType(error) !== 'INVALID_PARTITIONS') throw error;
+      });
+    return this.whenLed(topic, count);
+  }
+
+  /** The brokers learn of a change a little after the controller has answered. */
+  private async whenLed(topic: string, partitions: number): Promise<Extent[]> {
     for (const deadline = Date.now() + CREATION_LIMIT_MS; Date.now() < deadline;) {
       const extents = await this.extents(topic).catch((error: unknown) =>
         NOT_THERE_YET.includes(errorType(error) ?? '') ? undefined : Promise.reject(error),
       );
-      if (extents) return extents;
+      if (extents && extents.length >= partitions) return extents;
       await pause(RECHECK_MS);
     }
     throw new Error(`The new topic ${topic} has no leader yet.`);

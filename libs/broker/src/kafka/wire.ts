@@ -15,11 +15,12 @@ export interface TopicRecord {
   message: KafkaMessage;
 }
 
-export function toRecord({ key, body, headers }: Envelope): Message {
+export function toRecord({ key, body, headers, partition }: Envelope): Message {
   const types = Object.keys(headers).map((name) => [name, 'java.lang.String']);
   return {
     key,
     value: body,
+    partition: partition?.index,
     headers: { ...headers, [HEADER_TYPES]: JSON.stringify(Object.fromEntries(types)) },
   };
 }

@@ -1,5 +1,5 @@
 import type { Channel, Message } from 'amqplib';
-import type { Failure } from '../adapter.js';
+import type { Failure, QueueName } from '../adapter.js';
 import type { DeadLetter, DeadLetters, GroupName } from '../broker.js';
 import { REASON, STACK, toDeadLetter, withoutFailure } from '../remote/dead-letter-headers.js';
 import type { Publisher } from './publisher.js';
@@ -15,7 +15,7 @@ export class RabbitMqDeadLetters implements DeadLetters {
     private readonly publisher: Publisher,
   ) {}
 
-  async add(of: GroupName, message: Message, { reason, stack }: Failure): Promise<void> {
+  async add(of: QueueName, message: Message, { reason, stack }: Failure): Promise<void> {
     // Each time: were the queue deleted meanwhile, RabbitMQ would confirm the copy and drop it.
     await this.topology.declareDeadLetters(of);
     const options = copyOf(message, {
@@ -45,10 +45,15 @@ export class RabbitMqDeadLetters implements DeadLetters {
   async replay(of: GroupName): Promise<number> {
     // No more than there are now, or a message that fails again would go round for ever.
     const wanted = await this.count(of);
-    if (wanted > 0) await this.topology.declareGroup(of);
+    const partitioned = wanted > 0 && (await this.isPartitioned(of));
+    if (wanted > 0 && !partitioned) await this.topology.declareGroup(of);
     let replayed = 0;
     while (replayed < wanted) {
-      const moved = await this.replaySome(of, Math.min(REPLAY_BATCH, wanted - replayed));
+      const moved = await this.replaySome(
+        of,
+        partitioned,
+        Math.min(REPLAY_BATCH, wanted - replayed),
+      );
       if (moved === 0) break;
       replayed += moved;
     }
@@ -61,14 +66,20 @@ export class RabbitMqDeadLetters implements DeadLetters {
     return (await this.topology.withChannel((channel) => channel.purgeQueue(queue))).messageCount;
   }
 
-  private replaySome(of: GroupName, limit: number): Promise<number> {
+  /** Its partitions' queues exist, and nobody reads the one from a time without them. */
+  private async isPartitioned(of: GroupName): Promise<boolean> {
+    if (!(await this.topology.inspect(queueOf({ ...of, partition: 0 })))) return false;
+    return !(await this.topology.inspect(queueOf(of)))?.consumerCount;
+  }
+
+  private replaySome(of: GroupName, partitioned: boolean, limit: number): Promise<number> {
     return this.topology.withChannel(async (channel) => {
       const messages = await take(channel, of, limit);
       await this.publisher.send(
         // The nameless exchange reaches one queue, so the other groups see nothing.
         messages.map((message) => ({
           exchange: '',
-          routingKey: queueOf(of),
+          routingKey: queueOf(partitioned ? { ...of, partition: partitionOf(of, message) } : of),
           content: message.content,
           options: copyOf(message, withoutFailure(message.properties.headers ?? {})),
         })),
@@ -77,6 +88,12 @@ export class RabbitMqDeadLetters implements DeadLetters {
       return messages.length;
     });
   }
+}
+
+/** It was first sent as `D-i`. One that has been replayed before was sent to its queue, `D.G-i`. */
+function partitionOf({ destination }: GroupName, { properties }: Message): number {
+  const routingKey = String(properties.headers?.['x-original-routingKey']);
+  return Number(/-(\d+)$/.exec(routingKey.slice(destination.length))?.[1] ?? 0);
 }
 
 async function take(channel: Channel, of: GroupName, limit: number): Promise<Message[]> {

@@ -1,7 +1,7 @@
 import { describeError } from '@millrace/contracts';
 import amqp, { type Channel, type ChannelModel } from 'amqplib';
-import type { Envelope, Log } from '../adapter.js';
-import type { GroupName } from '../broker.js';
+import { type Envelope, type Log, queuesOf } from '../adapter.js';
+import type { GroupName, GroupOptions } from '../broker.js';
 import type { BrokerAddress } from '../remote/broker-url.js';
 import { explainTls, loginRefused } from '../remote/errors.js';
 import type { Closable } from '../remote/keeper.js';
@@ -80,8 +80,8 @@ class RabbitMqConnection implements Connection {
     await this.publisher.send(publications);
   }
 
-  declareGroup(name: GroupName): Promise<void> {
-    return this.topology.declareGroup(name);
+  async declareGroup(name: GroupName & GroupOptions): Promise<void> {
+    for (const queue of queuesOf(name)) await this.topology.declareGroup(queue);
   }
 
   deleteGroup(name: GroupName): Promise<void> {
@@ -92,8 +92,14 @@ class RabbitMqConnection implements Connection {
     options: RemoteConsumeOptions,
     lifetime: AbortController,
   ): Promise<Closable | undefined> {
-    const { destination, group, orderAcrossMembers: exclusive } = options;
-    const name = { destination, group: group ?? options.anonymousGroup };
+    const {
+      destination,
+      group,
+      partition,
+      deadLetterName,
+      orderAcrossMembers: exclusive,
+    } = options;
+    const name = { destination, group: group ?? options.anonymousGroup, partition, deadLetterName };
     const queue = queueOf(name);
     if (exclusive && (await this.topology.inspect(queue))?.consumerCount) return undefined;
     if (group === undefined) await this.topology.declareDestination(destination);

@@ -1,12 +1,15 @@
 import { describeError, MillraceError } from '@millrace/contracts';
 import type { Channel, ChannelModel } from 'amqplib';
+import type { QueueName } from '../adapter.js';
 import type { GroupName } from '../broker.js';
 import { invalidName } from '../limits.js';
 
 export const DEAD_LETTER_EXCHANGE = 'DLX';
 
-export const queueOf = ({ destination, group }: GroupName): string => `${destination}.${group}`;
-export const deadLetterQueueOf = (name: GroupName): string => `${queueOf(name)}.dlq`;
+export const queueOf = ({ destination, group, partition }: QueueName): string =>
+  `${destination}.${group}${partition === undefined ? '' : `-${partition}`}`;
+export const deadLetterQueueOf = ({ destination, group, deadLetterName }: QueueName): string =>
+  deadLetterName ?? `${destination}.${group}.dlq`;
 
 /** AMQP's reply codes. */
 export const ACCESS_REFUSED = 403;
@@ -32,18 +35,29 @@ export class Topology {
     await this.declareExchange(destination, 'topic');
   }
 
-  async declareGroup(name: GroupName): Promise<void> {
-    await this.declareDestination(name.destination);
-    await this.declareQueue(queueOf(name), name.destination, '#');
+  async declareGroup(name: QueueName): Promise<void> {
+    const { destination, group, partition } = name;
+    await this.declareDestination(destination);
+    await this.declareQueue(
+      queueOf(name),
+      destination,
+      partition === undefined ? '#' : `${destination}-${partition}`,
+    );
     await this.declareDeadLetters(name);
+    // The queue from before the group had partitions would go on filling.
+    const whole = queueOf({ destination, group });
+    if (partition === 0 && (await this.inspect(whole)))
+      await this.withChannel((channel) => channel.unbindQueue(whole, destination, '#'));
   }
 
-  async declareDeadLetters(name: GroupName): Promise<void> {
+  async declareDeadLetters(name: QueueName): Promise<void> {
     await this.declareExchange(DEAD_LETTER_EXCHANGE, 'direct');
     await this.declareQueue(deadLetterQueueOf(name), DEAD_LETTER_EXCHANGE, queueOf(name));
   }
 
   async deleteGroup(name: GroupName): Promise<void> {
+    for (let partition = 0; await this.inspect(queueOf({ ...name, partition })); partition++)
+      await this.withChannel((channel) => channel.deleteQueue(queueOf({ ...name, partition })));
     await this.withChannel(async (channel) => {
       await channel.deleteQueue(queueOf(name));
       await channel.deleteQueue(deadLetterQueueOf(name));

@@ -15,7 +15,14 @@ export interface Publication {
   options: Options.Publish;
 }
 
-export function toPublication({ destination, key, body, headers, ttlMs }: Envelope): Publication {
+export function toPublication({
+  destination,
+  key,
+  body,
+  headers,
+  ttlMs,
+  partition,
+}: Envelope): Publication {
   const { contentType = '', ...table } = headers;
   const unfit = [contentType, ...Object.keys(table)].find(
     (text) => text === 'CC' || text === 'BCC' || Buffer.byteLength(text) > LONGEST_SHORT_STRING,
@@ -29,7 +36,7 @@ export function toPublication({ destination, key, body, headers, ttlMs }: Envelo
   }
   return {
     exchange: destination,
-    routingKey: destination,
+    routingKey: partition ? `${destination}-${partition.index}` : destination,
     content: body,
     options: {
       persistent: true,

@@ -18,7 +18,7 @@ export interface RemoteConsumeOptions extends ConsumeOptions {
 }
 
 /** One connection to a broker, good until it breaks. */
-export interface Connection extends Omit<Adapter, 'connected' | 'consume'> {
+export interface Connection extends Omit<Adapter, 'connected' | 'consume' | 'dealsPartitions'> {
   /** Resolves to undefined while another member has the group to itself. */
   consume(options: RemoteConsumeOptions, lifetime: AbortController): Promise<Closable | undefined>;
 }
@@ -65,6 +65,10 @@ export class RemoteAdapter implements Adapter {
     const adapter = new RemoteAdapter(address, dial, log);
     await adapter.connection.start(CONNECT_PATIENCE_MS);
     return adapter;
+  }
+
+  get dealsPartitions(): boolean {
+    return this.address.product === 'Kafka';
   }
 
   get connected(): boolean {

@@ -3,7 +3,7 @@ import { signalSql } from '../signals.js';
 import type { GroupName } from './groups.js';
 import { type Content, contentOf, type ContentRow, SIGNAL } from './messages.js';
 
-const OF_GROUP = `group_id = (
+const OF_GROUP = `group_id IN (
   SELECT id FROM millrace.queue_groups WHERE destination = $1 AND name = $2)`;
 
 const move = prepared(`
@@ -36,7 +36,8 @@ export async function listDeadLetters(
 
 function counting(sql: string): (db: Queryable, name: GroupName) => Promise<number> {
   const statement = prepared<{ count: number }>(sql);
-  return async (db, name) => (await statement(db, name.destination, name.group))[0]?.count ?? 0;
+  return async (db, name) =>
+    (await statement(db, name.destination, name.group)).reduce((sum, { count }) => sum + count, 0);
 }
 
 export const countDeadLetters = counting(

@@ -6,12 +6,15 @@ export interface GroupName {
 }
 
 const upsert = prepared<{ id: number }>(`
-  INSERT INTO millrace.queue_groups (destination, name) VALUES ($1, $2)
-  ON CONFLICT (destination, name) DO UPDATE SET owner = NULL
+  INSERT INTO millrace.queue_groups (destination, name, partition) VALUES ($1, $2, $3)
+  ON CONFLICT (destination, name, partition) DO UPDATE SET owner = NULL
   RETURNING id`);
 
-export async function declareGroup(db: Queryable, name: GroupName): Promise<number> {
-  return idOf(await upsert(db, name.destination, name.group));
+export async function declareGroup(
+  db: Queryable,
+  name: GroupName & { partition?: number },
+): Promise<number> {
+  return idOf(await upsert(db, name.destination, name.group, name.partition ?? -1));
 }
 
 const removeByName = prepared(

@@ -32,10 +32,14 @@ const insert = prepared(`
     SELECT g.id, now() + m.ttl * interval '1 ms', m.key, m.headers,
            substring($2::bytea FROM m.start FOR m.length)
     FROM ROWS FROM (json_to_recordset($1)
-           AS (destination text, ttl float8, key text, headers text, start int, length int))
+           AS (destination text, ttl float8, key text, headers text, start int, length int, partition int))
          WITH ORDINALITY AS m
-    JOIN (SELECT id, destination FROM millrace.queue_groups
+    JOIN (SELECT id, destination, name, partition FROM millrace.queue_groups
           WHERE destination = ANY($3) FOR KEY SHARE) g USING (destination)
+    WHERE CASE WHEN m.partition IS NULL OR g.partition >= 0 THEN g.partition = coalesce(m.partition, -1)
+      -- The queue from before a group had partitions would go on filling.
+      ELSE NOT EXISTS (SELECT FROM millrace.queue_groups
+                       WHERE destination = g.destination AND name = g.name AND partition = 0) END
     ORDER BY m.ordinality
     RETURNING group_id
   )
@@ -44,15 +48,16 @@ const insert = prepared(`
 /** Gives each group of a message's destination a copy. With no group, nothing is written. */
 export async function publish(
   db: Queryable,
-  messages: (Content & { destination: string; ttlMs?: number })[],
+  messages: (Content & { destination: string; ttlMs?: number; partition?: { index: number } })[],
 ): Promise<void> {
   let end = 1;
-  const rows = messages.map(({ destination, ttlMs, key, headers, body }) => {
+  const rows = messages.map(({ destination, ttlMs, partition, key, headers, body }) => {
     const start = end;
     end += body.length;
     return {
       destination,
       ttl: ttlMs,
+      partition: partition?.index,
       key: key === null ? null : JSON.stringify(key),
       headers: JSON.stringify(headers),
       start,

@@ -14,7 +14,9 @@ CREATE TABLE millrace.queue_groups (
   destination text NOT NULL,
   name text,
   owner int REFERENCES millrace.queue_members ON DELETE CASCADE,
-  UNIQUE (destination, name),
+  -- A partitioned group has a row for each partition, and any other has one with -1.
+  partition int NOT NULL DEFAULT -1,
+  UNIQUE (destination, name, partition),
   CHECK ((name IS NULL) <> (owner IS NULL))
 );
 CREATE INDEX ON millrace.queue_groups (owner);
