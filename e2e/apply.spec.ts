@@ -147,6 +147,26 @@ schedules:
   });
 });
 
+it('deploys, upgrades, undeploys and prunes a stream', async () => {
+  const stream = (rest: string) =>
+    `streams:\n  - name: ticks\n    definition: time | log\n    ${rest}`;
+  const releases = async () => (await server.client.streams.history('ticks')).length;
+  const slow = stream('properties: { app.time.fixed-delay: 60000 }');
+
+  expect((await applyText(stream('properties: { app.other.x: 1 }'))).stderr).toMatch(
+    /:2: .*no app/,
+  );
+  expect((await applyText(slow)).stdout).toMatch(/^Created stream ticks/);
+  expect((await applyText((await server.cli('export')).stdout)).stdout).toMatch(
+    /^0 created, 0 upd/,
+  );
+  await applyText(slow.replace('60000', '30000'));
+  expect(await releases()).toBe(2);
+  await applyText(stream('deployed: false'));
+  expect(await server.client.streams.list()).toMatchObject([{ status: 'undeployed' }]);
+  expect((await applyText('streams: []', '--prune')).stdout).toMatch(/^Deleted stream ticks/);
+});
+
 it('publishes the JSON Schema that the server validates by', async () => {
   const served = await (await fetch(`${server.url}/manifest/schema`)).json();
   expect(JSON.parse(readFileSync('docs/millrace.schema.json', 'utf8'))).toEqual(served);
