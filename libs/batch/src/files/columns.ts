@@ -1,5 +1,7 @@
 import { invalid } from '../errors.js';
+import { blankRow } from '../values.js';
 import { dateParser, timestampParser } from './dates.js';
+import { digitsAt } from './digits.js';
 
 interface ValueTypes {
   text: string;
@@ -78,6 +80,8 @@ async function parsers({ decimal, dateFormat }: ValueFormats): Promise<Record<Ba
       return Number.isFinite(value) ? value : undefined;
     },
     integer(text) {
+      const plain = text.length > 0 && text.length <= 15 ? digitsAt(text, 0, text.length) : NaN;
+      if (plain >= 0) return plain;
       const digits = parseDecimal(text);
       const value = Number(digits);
       // Spreadsheets write 1.0 for 1, but 1.000 may well be a thousand.
@@ -116,8 +120,7 @@ export async function rowMaker(columns: Column[], formats: ValueFormats): Promis
     }
     return { name, index, base, optional: base !== type, parse: byType[base] };
   });
-  // Copies of one object share its shape, which makes them quick to fill and to read.
-  const blank = Object.fromEntries(columns.map(({ name }) => [name, null]));
+  const blank = blankRow(columns.map(({ name }) => name));
   return (fields) => {
     const row: Record<string, unknown> = { ...blank };
     for (const { name, index, base, optional, parse } of plan) {

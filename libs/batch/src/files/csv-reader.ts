@@ -3,7 +3,7 @@ import { placesOf } from '../names.js';
 import type { Reader } from '../steps/items.js';
 import { type Column, type ColumnType, type Row, rowMaker, type ValueFormats } from './columns.js';
 import { checkedDelimiter, type CsvHeader, type CsvLayout, readCsvHeader } from './csv-header.js';
-import { csvField, csvRows, isBlank, Malformed } from './csv-syntax.js';
+import { csvField, csvRows, isBlank } from './csv-syntax.js';
 import { badRecord, type FileOptions, fileReader, type FileRecords } from './file-reader.js';
 import { linesOf, type TextSource } from './text.js';
 
@@ -87,7 +87,7 @@ export async function* csvRecords<Item>(
     const records: (Item | ItemError)[] = [];
     const lastLines: number[] = [];
     block.rows.forEach((row, index) => {
-      const malformed = row instanceof Malformed;
+      const malformed = !Array.isArray(row);
       if (!malformed && isBlank(row)) return;
       const result = malformed ? row.problem : convert(row);
       lastLines.push(block.lastLines[index] as number);

@@ -1,17 +1,25 @@
 import { invalid } from '../errors.js';
+import { digitsAt } from './digits.js';
 
 /** Gives the ISO spelling, or undefined if the text is not a date. */
 export type DateParser = (text: string) => string | undefined;
 
 const MOST_REMEMBERED = 50_000;
+const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 const LONGEST_DATE = 100;
 const TIME =
   /[T ]+(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?(?: ?([AP]M))?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d)?))?$/i;
 const ISO_TIMESTAMP = /^.{10}[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)?$/;
 
 export function isIsoDate(text: string): boolean {
-  // Date.parse takes February 30 for March 2, which the way back reveals.
-  return /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
+  if (text.length !== 10 || text[4] !== '-' || text[7] !== '-') return false;
+  const year = digitsAt(text, 0, 4);
+  const month = digitsAt(text, 5, 7);
+  const day = digitsAt(text, 8, 10);
+  if (!(year >= 0 && day >= 1)) return false;
+  // Date.parse takes February 29 for March 1, which the way back reveals.
+  if (month === 2 && day === 29) return new Date(text).getUTCDate() === 29;
+  return day <= (DAYS_IN_MONTH[month - 1] ?? 0);
 }
 
 /** Without a format only dates that begin with their year are read: no other order is certain. */
@@ -25,6 +33,7 @@ export async function dateParser(format: string | undefined): Promise<DateParser
   // A file has few distinct dates, and parsing one costs as much as a whole row.
   const known = new Map<string, string>();
   return (text) => {
+    if (!parseFormatted && isIsoDate(text)) return text;
     let date = known.get(text);
     if (date !== undefined || text.length > LONGEST_DATE) return date;
     if (known.size === MOST_REMEMBERED) known.clear();

@@ -45,6 +45,7 @@ function fileWriter<Item>(
           return async () => (items.length > 0 ? append(data) : undefined);
         },
         position: (): Position => ({ ...part.position, format: state?.() }),
+        rewinds: true,
         blamesItems: (error) => !/^E[A-Z]+$/.test(errorCode(error) ?? ''),
         begin: () => part.removePredecessors(),
         async finish() {

@@ -21,12 +21,14 @@ export function keyRangePartitioner(
     try {
       const { from, valueCount, run } = await openSource(client, options);
       const fractions = Array.from({ length: gridSize - 1 }, (_, at) => (at + 1) / gridSize);
-      const { rows } = await run(
-        `SELECT (percentile_disc($${valueCount + 1}::float8[])
-           WITHIN GROUP (ORDER BY q.${pg.escapeIdentifier(options.key)}))::text[] ${from}`,
+      const distinct = new Set<string>();
+      await run(
+        `SELECT unnest(percentile_disc($${valueCount + 1}::float8[])
+           WITHIN GROUP (ORDER BY q.${pg.escapeIdentifier(options.key)})) ${from}`,
         [fractions],
+        ([bound]) => distinct.add(bound as string),
       );
-      const bounds = [...new Set(rows[0]?.[0] as string[] | null)];
+      const bounds = [...distinct];
       return [...bounds, null].map((upTo, at) => ({ after: bounds[at - 1] ?? null, upTo }));
     } finally {
       await client.end();

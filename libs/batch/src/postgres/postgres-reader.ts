@@ -3,6 +3,7 @@ import pg from 'pg';
 import { invalid, requireWholeNumber } from '../errors.js';
 import { type Block, readBlocks } from '../steps/block-reader.js';
 import type { Reader } from '../steps/items.js';
+import { blankRow } from '../values.js';
 import { withConnection } from './connect.js';
 import { getTable } from './tables.js';
 
@@ -26,13 +27,10 @@ export type PostgresReaderOptions = PostgresSource & {
   range?: KeyRange;
 };
 
-const KEY = 'millrace_key_';
-
 // A Date would lose microseconds, and shift a day or a wall-clock time by this machine's zone.
-const types = new pg.TypeOverrides();
-for (const name of ['DATE', 'TIMESTAMP', 'TIMESTAMPTZ', 'INTERVAL'] as const) {
-  types.setTypeParser(pg.types.builtins[name], (text) => text);
-}
+const KEPT_AS_TEXT = (['DATE', 'TIMESTAMP', 'TIMESTAMPTZ', 'INTERVAL'] as const).map(
+  (name) => pg.types.builtins[name],
+);
 
 /** Reads rows a page at a time, each page from the key after the last, with no long transaction. */
 export function postgresReader<Row extends object = Record<string, unknown>>(
@@ -44,7 +42,7 @@ export function postgresReader<Row extends object = Record<string, unknown>>(
       withConnection(options.url, async (client) => {
         const start = (position ?? null) as string[] | null;
         const reader = readBlocks(
-          pages<Row>(await pageQuery(client, options), options, start),
+          pages(await pageQuery<Row>(client, options), options, start),
           start,
         );
         return {
@@ -55,19 +53,24 @@ export function postgresReader<Row extends object = Record<string, unknown>>(
   };
 }
 
-interface Page {
-  names: string[];
-  /** Each has the values of `names`, and then the key's columns as text, which loses nothing. */
-  rows: unknown[][];
+interface Page<Row> {
+  rows: Row[];
+  /** For each of the key's columns, every row's value as text, which loses nothing. */
+  keys: string[][];
 }
 
-type PageQuery = (after: string[] | null, limit: number) => Promise<Page>;
+type PageQuery<Row> = (after: string[] | null, limit: number) => Promise<Page<Row>>;
 
 /** A source's rows under the name `q`. Values given to `run` are numbered after the source's own. */
 export interface OpenSource {
   from: string;
   valueCount: number;
-  run: (text: string, more?: unknown[]) => Promise<pg.QueryArrayResult>;
+  /** Hands over each row's fields as text, as they arrive, and resolves to the columns. */
+  run: (
+    text: string,
+    more: unknown[],
+    onRow: (fields: (string | null)[]) => void,
+  ) => Promise<pg.FieldDef[]>;
 }
 
 export async function openSource(client: pg.Client, source: PostgresSource): Promise<OpenSource> {
@@ -76,24 +79,54 @@ export async function openSource(client: pg.Client, source: PostgresSource): Pro
   return {
     from: `FROM (${query.replace(/;\s*$/, '')}\n) q`,
     valueCount: values.length,
-    run: (text, more = []) =>
-      client
-        .query({ text, values: [...values, ...more], rowMode: 'array', types })
-        .catch((error) => {
-          throw invalid('QUERY_FAILED', `The query for the rows failed: ${describeError(error)}.`);
-        }),
+    run: (text, more, onRow) =>
+      streamRows(client, { text, values: [...values, ...more] }, onRow).catch((error) => {
+        throw invalid('QUERY_FAILED', `The query for the rows failed: ${describeError(error)}.`);
+      }),
   };
 }
 
-async function pageQuery(client: pg.Client, options: PostgresReaderOptions): Promise<PageQuery> {
-  const { from, valueCount, run } = await openSource(client, options);
-  const key = [options.key].flat().map((name) => `q.${pg.escapeIdentifier(name)}`);
-  const nulls = await run(
-    `SELECT ${from} WHERE ${key.map((k) => `${k} IS NULL`).join(' OR ')} LIMIT 1`,
-  );
-  if (nulls.rows.length > 0) throw badKey(options, 'is null in some row');
+/** pg would first collect the rows in a form of its own, which costs as much as reading them. */
+function streamRows(
+  client: pg.Client,
+  config: pg.QueryConfig,
+  onRow: (fields: (string | null)[]) => void,
+): Promise<pg.FieldDef[]> {
+  return new Promise((resolve, reject) => {
+    const query = new pg.Query(config, (error, result) =>
+      error ? reject(error) : resolve(result.fields),
+    );
+    function handleDataRow({ fields }: { fields: (string | null)[] }): void {
+      try {
+        onRow(fields);
+      } catch (error) {
+        reject(error as Error);
+      }
+    }
+    client.query(Object.assign(query, { handleDataRow }));
+  });
+}
 
-  const select = `SELECT q.*, ${key.map((k, at) => `${k}::text AS ${KEY}${at}`).join()} ${from}`;
+async function pageQuery<Row>(
+  client: pg.Client,
+  options: PostgresReaderOptions,
+): Promise<PageQuery<Row>> {
+  const { from, valueCount, run } = await openSource(client, options);
+  const keyNames = [options.key].flat();
+  const key = keyNames.map((name) => `q.${pg.escapeIdentifier(name)}`);
+  let hasNull = false;
+  const fields = await run(
+    `SELECT * ${from} WHERE ${key.map((k) => `${k} IS NULL`).join(' OR ')} LIMIT 1`,
+    [],
+    () => (hasNull = true),
+  );
+  if (hasNull) throw badKey(options, 'is null in some row');
+
+  const names = fields.map(({ name }) => name);
+  const keyPlaces = keyNames.map((name) => names.indexOf(name));
+  const makeRow = rowMaker<Row>(fields);
+  // By name, so that a column which is added meanwhile moves nothing.
+  const select = `SELECT ${names.map((name) => `q.${pg.escapeIdentifier(name)}`).join()} ${from}`;
   const { after: start = null, upTo = null } = options.range ?? {};
   return async (after, limit) => {
     const values: string[] = [];
@@ -103,43 +136,50 @@ async function pageQuery(client: pg.Client, options: PostgresReaderOptions): Pro
     else if (start !== null) conditions.push(`${key[0]} > ${bind(start)}`);
     if (upTo !== null) conditions.push(`${key[0]} <= ${bind(upTo)}`);
     const text = `${select} WHERE ${conditions.join(' AND ')} ORDER BY ${key.join()} LIMIT ${limit}`;
-    const { fields, rows } = await run(text, values);
-    return { names: fields.slice(0, -key.length).map(({ name }) => name), rows };
+    const page: Page<Row> = { rows: [], keys: key.map(() => []) };
+    await run(text, values, (texts) => {
+      page.rows.push(makeRow(texts));
+      page.keys.forEach((column, at) => column.push(texts[keyPlaces[at] as number] as string));
+    });
+    return page;
+  };
+}
+
+function rowMaker<Row>(fields: pg.FieldDef[]): (texts: (string | null)[]) => Row {
+  const columns = fields.map(({ name, dataTypeID }, place) => {
+    const parse = pg.types.getTypeParser(dataTypeID) as (text: string) => unknown;
+    return { name, place, parse: KEPT_AS_TEXT.includes(dataTypeID) ? undefined : parse };
+  });
+  const blank = blankRow(fields.map(({ name }) => name));
+  return (texts) => {
+    const row = { ...blank };
+    for (const { name, place, parse } of columns) {
+      const text = texts[place];
+      if (text != null) row[name] = parse ? parse(text) : text;
+    }
+    return row as Row;
   };
 }
 
 async function* pages<Row>(
-  fetch: PageQuery,
+  fetch: PageQuery<Row>,
   options: PostgresReaderOptions,
   start: string[] | null,
 ): AsyncGenerator<Block<Row>> {
   const { pageSize = 1000 } = options;
   // The one row more shows whether there is another page, and whether a key repeats across its edge.
-  let pending: Promise<Page> | undefined = fetch(start, pageSize + 1);
+  let pending: Promise<Page<Row>> | undefined = fetch(start, pageSize + 1);
   while (pending) {
-    const { names, rows }: Page = await pending;
-    const keyAt = (index: number): string[] => rows[index]?.slice(names.length) as string[];
-    const repeated = rows.findIndex((row, index) => sameKey(row, rows[index + 1], names.length));
+    const { rows, keys }: Page<Row> = await pending;
+    const keyAt = (index: number): string[] => keys.map((column) => column[index] as string);
+    const repeated = rows.findIndex((_, at) => keys.every((key) => key[at] === key[at + 1]));
     if (repeated >= 0)
       throw badKey(options, `is not unique: ${keyAt(repeated).join(', ')} repeats`);
     pending = rows.length > pageSize ? fetch(keyAt(pageSize - 1), pageSize + 1) : undefined;
     // Its error is met when the page is awaited, which a step that ends early never does.
     pending?.catch(() => undefined);
-    const blank = Object.fromEntries(names.map((name) => [name, null]));
-    const records = rows.slice(0, pageSize).map((values) => {
-      const row: Record<string, unknown> = { ...blank };
-      names.forEach((name, place) => (row[name] = values[place]));
-      return row as Row;
-    });
-    yield { records, positionAfter: keyAt };
+    yield { records: rows.slice(0, pageSize), positionAfter: keyAt };
   }
-}
-
-function sameKey(row: unknown[], next: unknown[] | undefined, keyStart: number): boolean {
-  for (let place = keyStart; place < row.length; place++) {
-    if (row[place] !== next?.[place]) return false;
-  }
-  return true;
 }
 
 function badKey({ key }: PostgresReaderOptions, problem: string): Error {

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { runScript, ScriptError } from './copy.js';
 import { createTable, findTable, tableSql } from './tables.js';
 
+const SAVE = 'millrace_save';
 const COLUMNS = 'lineage uuid PRIMARY KEY, epoch bigint NOT NULL, turn bigint, checkpoint text';
 
 /**
@@ -42,6 +43,12 @@ export class TargetCheckpoint {
       [lineage, epoch],
     );
     if (!rows[0]) throw superseded();
+    // Dividing by zero undoes the transaction without a word from this process.
+    await client.query(`PREPARE ${SAVE}(text, bigint, boolean) AS WITH owned AS (
+        UPDATE ${table} SET checkpoint = $1, turn = $2
+        WHERE lineage = ${pg.escapeLiteral(lineage)} AND epoch = ${epoch}
+          AND (turn = $2 - 1 OR NOT $3) RETURNING 1)
+      SELECT 1 / count(*) FROM owned`);
     return new TargetCheckpoint(client, table, lineage, epoch, rows[0].checkpoint);
   }
 
@@ -55,13 +62,8 @@ export class TargetCheckpoint {
     statements: string[],
     data?: Buffer,
   ): Promise<void> {
-    const follows = queued ? `AND turn = ${this.turn}` : '';
     const text = `E'${checkpoint.replace(/['\\]/g, '$&$&')}'`;
-    // Dividing by zero undoes the transaction without a word from this process.
-    const save = `WITH owned AS (
-        UPDATE ${this.table} SET checkpoint = ${text}, turn = ${++this.turn}
-        WHERE ${this.own} ${follows} RETURNING 1)
-      SELECT 1 / count(*) FROM owned`;
+    const save = `EXECUTE ${SAVE}(${text}, ${++this.turn}, ${queued})`;
     try {
       await runScript(this.client, [save, ...statements], data);
     } catch (error) {
@@ -73,11 +75,8 @@ export class TargetCheckpoint {
   }
 
   async remove(): Promise<void> {
-    await this.client.query(`DELETE FROM ${this.table} WHERE ${this.own}`);
-  }
-
-  private get own(): string {
-    return `lineage = ${pg.escapeLiteral(this.lineage)} AND epoch = ${this.epoch}`;
+    const { client, table, lineage, epoch } = this;
+    await client.query(`DELETE FROM ${table} WHERE lineage = $1 AND epoch = $2`, [lineage, epoch]);
   }
 }
 

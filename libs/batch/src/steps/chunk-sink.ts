@@ -9,7 +9,7 @@ import { callAfterwards, callInOrder, callInReverse } from '../jobs/listeners.js
 import { type Checkpoint, READER_POSITION, SCAN_OFFSET, WRITER_POSITION } from './checkpoints.js';
 import type { ChunkListener } from './chunk-options.js';
 import type { Chunk, Outcome } from './chunk-source.js';
-import { type Faults, Skip } from './faults.js';
+import { type Faults, isSkip, Skip } from './faults.js';
 import { AFTER_CHUNK, BEFORE_CHUNK } from './item-events.js';
 import type { OpenWriter } from './items.js';
 import type { StepRun } from './step-run.js';
@@ -35,6 +35,8 @@ export class ChunkSink<In, Out> {
   private leading: Checkpoint | undefined;
   private lastCommitted: Checkpoint | undefined;
   private lastQueued: Promise<void> | undefined;
+  /** The save of the last checkpoint, if the next chunk need not wait for it to be written. */
+  saving: Promise<void> | undefined;
 
   constructor(
     private readonly writer: OpenWriter<Out>,
@@ -50,7 +52,7 @@ export class ChunkSink<In, Out> {
     const skips: Skip[] = [];
     for (let index = start; index < end; index++) {
       const outcome = chunk.outcomes[index] as Outcome<Out>;
-      if (outcome instanceof Skip) skips.push(outcome);
+      if (isSkip(outcome)) skips.push(outcome);
       else if (outcome !== null) items.push(outcome);
     }
     let write: Transaction<Out>['write'];
@@ -108,9 +110,7 @@ export class ChunkSink<In, Out> {
   /** Finds the items to blame for a failed write, by writing each in a transaction of its own. */
   private async scan(chunk: Chunk<Out>, cause: unknown): Promise<void> {
     const { outcomes } = chunk;
-    const places = outcomes.flatMap((item, at) =>
-      item === null || item instanceof Skip ? [] : at,
-    );
+    const places = outcomes.flatMap((item, at) => (item === null || isSkip(item) ? [] : at));
     if (places.length === 0) throw cause;
     let start = 0;
     for (const place of places) {
@@ -201,7 +201,7 @@ export class ChunkSink<In, Out> {
     };
   }
 
-  private committed(transaction: Transaction<Out>, checkpoint: Checkpoint): Promise<void> {
+  private async committed(transaction: Transaction<Out>, checkpoint: Checkpoint): Promise<void> {
     const { recorder } = this.run.job;
     const keptByWriter = this.writer.checkpoint !== undefined;
     // A writer of the user's own may have changed the context as it wrote.
@@ -210,7 +210,13 @@ export class ChunkSink<In, Out> {
     this.run.record({ ...context, [WRITER_POSITION]: this.writer.position?.() });
     recorder.skipped(checkpoint.skipped);
     // The writer's next checkpoint will not hold these skips, so the store must have them first.
-    return keptByWriter && checkpoint.skipped.length === 0 ? recorder.saveSoon() : recorder.save();
+    if (keptByWriter && checkpoint.skipped.length === 0) return recorder.saveSoon();
+    if (!this.overlaps || !this.writer.rewinds) return recorder.save();
+    const earlier = this.saving;
+    this.saving = recorder.save();
+    // Every later save fails with the same error.
+    this.saving.catch(() => undefined);
+    await earlier;
   }
 
   private rolledBack(error: unknown): Promise<void> {

@@ -1,11 +1,13 @@
 import type { ExecutionContext } from '@millrace/batch-store';
 import { invalid, ItemError } from '../errors.js';
 import { callInOrder, callInReverse } from '../jobs/listeners.js';
+import { instanceTest } from '../values.js';
 import type { ChunkListener, ChunkStepOptions } from './chunk-options.js';
-import { type Faults, Skip } from './faults.js';
+import { type Faults, isSkip, Skip } from './faults.js';
 import type { OpenReader } from './items.js';
 import type { StepRun } from './step-run.js';
 
+const isItemError = instanceTest<ItemError>(ItemError);
 const MOST_READ_SKIPS_IN_A_CHUNK = 100;
 
 /** One entry for each record read: the item to write, null if it was filtered out, or its skip. */
@@ -68,7 +70,7 @@ export class ChunkSource<In, Out> {
         const batch = await this.reader.read(wanted);
         chunk.last = batch.length < wanted;
         for (const record of batch) {
-          if (record instanceof ItemError) {
+          if (isItemError(record)) {
             if (!this.faults.maySkip(record, 'read')) throw record;
             await callInReverse(this.listeners, (listener) => listener.onReadError?.(record));
             records.push(new Skip('read', record));
@@ -98,7 +100,7 @@ export class ChunkSource<In, Out> {
     const outcomes: Outcome<Out>[] = [];
     // An await for each item would cost more than most processors do, so only promises get one.
     for (const item of records) {
-      if (item instanceof Skip) {
+      if (isSkip(item)) {
         outcomes.push(item);
         continue;
       }
@@ -119,7 +121,7 @@ export class ChunkSource<In, Out> {
         }
       }
       if (outcome === undefined) throw returnedNothing(scope.name);
-      if (listened && !(outcome instanceof Skip)) {
+      if (listened && !isSkip(outcome)) {
         const result = outcome;
         await callInReverse(this.itemListeners, (l) => l.afterProcess?.(item, result));
       }

@@ -99,6 +99,7 @@ async function pump<In, Out>(
       const written = sink.write(transaction);
       ahead = overlaps && source.isSelfContained && !last && !failure ? prepare() : undefined;
       await written;
+      if (!ahead) await sink.saving;
       if (last) return;
     }
   } finally {

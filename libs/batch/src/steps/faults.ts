@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ItemError } from '../errors.js';
+import { instanceTest } from '../values.js';
 import type { Phase, RetryPolicy, SkipPolicy } from './chunk-options.js';
 
 const LONGEST_BACKOFF_MS = 60_000;
@@ -19,6 +20,8 @@ export class Skip {
     return (this.error as ItemError).record?.slice(0, LONGEST_KEPT_TEXT) ?? null;
   }
 }
+
+export const isSkip = instanceTest<Skip>(Skip);
 
 export function itemAsJson(item: unknown): string {
   try {

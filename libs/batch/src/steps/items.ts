@@ -38,6 +38,8 @@ export interface OpenWriter<Item> {
   readonly queues?: boolean;
   /** JSON for the store's checkpoint, if the writer needs it to resume. */
   position?(): unknown;
+  /** True if it undoes all that it wrote after the position it resumes at, and so may run ahead. */
+  readonly rewinds?: boolean;
   /** False for an error that no item caused, and that skipping items would only hide. */
   blamesItems?(error: unknown): boolean;
   /** Called once the store has the position of the open writer. */
