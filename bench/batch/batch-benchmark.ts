@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -7,16 +6,19 @@ import { startPrivatePostgres, stopPrivatePostgres } from '@millrace/private-pos
 import { Database } from '@millrace/store';
 import { query } from '@millrace/testing';
 import { measure, type Measurement } from './measure.js';
-import { ORDER_COLUMNS, writeOrders } from './orders.js';
+import { ORDER_COLUMNS, requireRows, writeOrders } from './orders.js';
 
 export interface BatchBenchmarkOptions {
   /** A PostgreSQL server on which the benchmark may create databases. A temporary one unless set. */
   serverUrl?: string | undefined;
   /** Chunks of 10 get a tenth of these. */
-  rows?: number;
-  rounds?: number;
+  rows: number;
+  rounds: number;
   /** False leaves out Spring Batch, which needs Java and Maven. */
-  spring?: boolean;
+  spring: boolean;
+  onResult: (result: ScenarioResult) => void;
+  /** More work for the database that has the tables `source_orders` and `orders`. */
+  afterwards(target: string): Promise<void>;
 }
 
 export interface Run extends Measurement {
@@ -49,7 +51,7 @@ interface Contender {
 const HERE = resolve('bench/batch');
 
 /** Run it from the repository's root, after a build. */
-export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<ScenarioResult[]> {
+export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<void> {
   if (options.serverUrl) return benchmarkOn(options.serverUrl, options);
   const directory = await mkdtemp(join(tmpdir(), 'millrace-bench-postgres-'));
   try {
@@ -61,11 +63,8 @@ export async function benchmarkBatch(options: BatchBenchmarkOptions): Promise<Sc
   }
 }
 
-async function benchmarkOn(
-  serverUrl: string,
-  options: BatchBenchmarkOptions,
-): Promise<ScenarioResult[]> {
-  const { spring = true } = options;
+async function benchmarkOn(serverUrl: string, options: BatchBenchmarkOptions): Promise<void> {
+  const spring = options.spring && (await isInstalled('mvn', 'Spring Batch'));
   if (spring) await measure(['mvn', '-q', '-B', '-f', join(HERE, 'spring/pom.xml'), 'package']);
   const folder = await mkdtemp(join(tmpdir(), 'millrace-bench-'));
   const [store = '', target = ''] = ['store', 'target'].map((name) => {
@@ -82,7 +81,8 @@ async function benchmarkOn(
       ...(spring ? [springBatch(target)] : []),
       psql(target),
     ];
-    return await runScenarios(options, contenders, { folder, store, target });
+    await runScenarios(options, contenders, { folder, store, target });
+    await options.afterwards(target);
   } finally {
     await rm(folder, { recursive: true });
     for (const url of [store, target]) {
@@ -92,10 +92,10 @@ async function benchmarkOn(
 }
 
 async function runScenarios(
-  { rows = 1_000_000, rounds = 3 }: BatchBenchmarkOptions,
+  { rows, rounds, onResult }: BatchBenchmarkOptions,
   contenders: Contender[],
   { folder, store, target }: { folder: string; store: string; target: string },
-): Promise<ScenarioResult[]> {
+): Promise<void> {
   const [input = '', small = '', output = ''] = ['in', 'small', 'out'].map((n) =>
     join(folder, `${n}.csv`),
   );
@@ -110,7 +110,6 @@ async function runScenarios(
   await query(target, 'VACUUM ANALYZE source_orders');
 
   const env = { MILLRACE_BATCH_DATABASE_URL: store };
-  const results: ScenarioResult[] = [];
   for (const scenario of [
     { name: 'file to database', from: input, to: 'table', chunkSize: 1000, rows },
     { name: 'file to file', from: input, to: output, chunkSize: 1000, rows },
@@ -133,35 +132,27 @@ async function runScenarios(
           query(target, 'TRUNCATE orders; CHECKPOINT'),
         ]);
         const measured = await measure(command, env);
-        await requireAllRows(scenario, contender, target);
+        await requireRows(contender.name, scenario.rows, scenario.to, target);
         (runs[contender.name] ??= []).push({
           ...measured,
           stepSeconds: await contender.stepSeconds?.(),
         });
       }
     }
-    results.push({ name: scenario.name, rows: scenario.rows, runs });
+    onResult({ name: scenario.name, rows: scenario.rows, runs });
   }
   const runs = { Millrace: [] as Run[], 'bare Node': [] as Run[] };
   for (let round = 0; round < 5 * rounds; round++) {
     runs.Millrace.push(await measure([process.execPath, join(HERE, 'empty-job.mjs')], env));
     runs['bare Node'].push(await measure([process.execPath, '-e', '']));
   }
-  results.push({ name: 'empty job', rows: 0, runs });
-  return results;
+  onResult({ name: 'empty job', rows: 0, runs });
 }
 
-async function requireAllRows(
-  { to, rows }: Scenario,
-  by: Contender,
-  target: string,
-): Promise<void> {
-  let written = -1;
-  if (to === 'table')
-    written = Number((await query(target, 'SELECT count(*) FROM orders'))[0]?.count);
-  else
-    for await (const text of createReadStream(to, 'latin1')) written += text.split('\n').length - 1;
-  if (written !== rows) throw new Error(`${by.name} wrote ${written} rows of ${rows}.`);
+async function isInstalled(program: string, peer: string): Promise<boolean> {
+  const found = await measure([program, '--version']).then(Boolean, () => false);
+  if (!found) console.log(`${peer} is left out, because "${program} --version" does not run here.`);
+  return found;
 }
 
 function jobArguments({ from, to, chunkSize }: Scenario): string[] {

@@ -1,5 +1,6 @@
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import { query } from '@millrace/testing';
 
 export const ORDER_COLUMNS = `id bigint, customer text, email text, country text, quantity integer,
   price numeric(10, 2), placed date, note text`;
@@ -27,4 +28,19 @@ export function writeOrders(file: string, rows: number): Promise<void> {
       ).join('');
     }
   }, createWriteStream(file));
+}
+
+/** `to` is a CSV file, or the word "table" for `orders` in the target. */
+export async function requireRows(
+  by: string,
+  rows: number,
+  to: string,
+  target: string,
+): Promise<void> {
+  let written = -1;
+  if (to === 'table')
+    written = Number((await query(target, 'SELECT count(*) FROM orders'))[0]?.count);
+  else
+    for await (const text of createReadStream(to, 'latin1')) written += text.split('\n').length - 1;
+  if (written !== rows) throw new Error(`${by} wrote ${written} rows of ${rows}.`);
 }
