@@ -59,6 +59,8 @@ export async function findInstanceExecutions(
 export interface JobFilter {
   /** An SQL LIKE pattern. */
   name?: string;
+  /** SQL LIKE patterns, one of which the job's task must match. */
+  taskNames?: string[];
   status?: BatchStatus;
   jobInstanceId?: number;
   taskExecutionId?: number;
@@ -72,8 +74,13 @@ type Paging = Omit<PageRequest, 'sort'>;
 // Without an escape character, no name is a malformed pattern.
 const NAMED = `job_name LIKE ? ESCAPE ''`;
 
+const OF_TASKS = `job_execution_id IN (
+  SELECT job_execution_id FROM millrace.task_job JOIN millrace.execution e ON e.id = task_execution_id
+  WHERE e.name LIKE ANY(?))`;
+
 const CONDITIONS: Record<keyof JobFilter, string> = {
   name: `job_instance_id IN (SELECT job_instance_id FROM millrace.job_instance WHERE ${NAMED})`,
+  taskNames: OF_TASKS,
   status: 'status = ?',
   jobInstanceId: 'job_instance_id = ?',
   taskExecutionId:
@@ -96,9 +103,13 @@ export async function listJobExecutions(
 /** The ids of the instances whose name fits the pattern, the newest first. */
 export function listJobInstances(
   db: Queryable,
-  request: { name: string } & Paging,
+  request: { name: string } & Pick<JobFilter, 'taskNames'> & Paging,
 ): Promise<Page<number>> {
-  return pageOfIds(db, 'job_instance', [{ condition: NAMED, value: request.name }], request);
+  // An instance shows all its executions, so it counts only if none of them is another task's.
+  const condition = `job_instance_id IN (
+    SELECT job_instance_id FROM millrace.job_execution GROUP BY 1 HAVING bool_and(${OF_TASKS}))`;
+  const limits = request.taskNames ? [{ condition, value: request.taskNames }] : [];
+  return pageOfIds(db, 'job_instance', [{ condition: NAMED, value: request.name }, ...limits], request);
 }
 
 async function pageOfIds(

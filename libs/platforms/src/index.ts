@@ -2,3 +2,4 @@ export { LocalPlatform, type LocalPlatformOptions } from './local/local-platform
 export { stopLocalTasks } from './local/stop-local-tasks.js';
 export { Masker } from './local/supervisor/masker.js';
 export * from './platform.js';
+export { furnish, prepareGuest, removeWorkDirectory } from './local/guest.js';

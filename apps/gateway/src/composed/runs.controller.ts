@@ -19,7 +19,7 @@ export class RunsController {
   ) {}
 
   @Get('steps')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { execution: 'id' } })
   async steps(@Input(Reading) { id }: z.output<typeof Reading>): Promise<RunProgressResource> {
     const { pool } = this.database;
     const [execution] = await findExecutions(pool, [id]);
@@ -34,7 +34,7 @@ export class RunsController {
   }
 
   @Post('restart')
-  @Requires('DEPLOY')
+  @Requires('DEPLOY', { tasks: { execution: 'id' } })
   restart(
     @Input(Restarting) { id, ...options }: z.output<typeof Restarting>,
     @Who() caller: Principal,

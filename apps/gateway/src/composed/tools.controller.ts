@@ -17,14 +17,14 @@ interface Conversion {
 export class ToolsController {
   @Post('parseTaskTextToGraph')
   @HttpCode(200)
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   parse(@Input(Parsing) { name, dsl }: z.output<typeof Parsing>): Conversion {
     return converted(() => ({ graph: toGraph(parseTask(name, dsl)) }));
   }
 
   @Post('convertTaskGraphToText')
   @HttpCode(200)
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   print(@Body() graph: unknown): Conversion {
     return converted(() => ({ dsl: graphToText(graph) }));
   }

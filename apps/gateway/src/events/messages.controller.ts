@@ -56,8 +56,8 @@ export class MessagesController {
 
   /** Server-sent events: `listening`, and then each message. `interrupted` ends it when the broker is lost. */
   @Get()
-  @Requires('VIEW')
-  async tail(@Param('destination') destination: string, @Res() reply: FastifyReply): Promise<void> {
+  @Requires('VIEW', { tasks: 'filtered' })
+  async tail(@Param('destination') destination: string, @Who() who: Principal, @Res() reply: FastifyReply): Promise<void> {
     checkUserDestination(destination);
     const ended = this.closing.of(reply);
     const events = new PassThrough();
@@ -67,9 +67,9 @@ export class MessagesController {
     };
     // Nothing is sent until the subscription stands, and this must come before its first message.
     send('event: listening\ndata: true');
-    const subscription = await this.broker.subscribe({ destination }, async (message) =>
-      send(`data: ${JSON.stringify(shownMessage(message))}`),
-    );
+    const subscription = await this.broker.subscribe({ destination }, async (message) => {
+      if (mayRead(who, message.body)) send(`data: ${JSON.stringify(shownMessage(message))}`);
+    });
     const heartbeat = setInterval(() => {
       if (subscription.listening) return send(':');
       send('event: interrupted\ndata: true');
@@ -86,5 +86,16 @@ export class MessagesController {
       clearInterval(heartbeat);
       await subscription.close();
     }
+  }
+}
+
+/** A grant that covers only some tasks sees only the events that name one of them. */
+function mayRead(who: Principal, body: Buffer): boolean {
+  if (who.tasks === null) return true;
+  try {
+    const { taskName } = JSON.parse(body.toString()) as { taskName?: unknown };
+    return typeof taskName === 'string' && coversTask(who, taskName);
+  } catch {
+    return false;
   }
 }

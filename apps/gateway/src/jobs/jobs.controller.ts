@@ -21,7 +21,7 @@ import {
   type ThinJobExecutionResource,
 } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
-import { Database, type Queryable, recordAudit } from '@millrace/store';
+import { Database, likePatterns, type Queryable, recordAudit } from '@millrace/store';
 import { Controller, Get, Put } from '@nestjs/common';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
@@ -58,29 +58,31 @@ export class JobsController {
   ) {}
 
   @Get('executions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async list(
     @Input(Listing) input: z.output<typeof Listing>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<JobExecutionResource>> {
-    return hal.page('jobExecutionResourceList', await this.page(input), input, (job) =>
+    return hal.page('jobExecutionResourceList', await this.page(input, who), input, (job) =>
       jobResource(job, [], hal),
     );
   }
 
   @Get('thinexecutions')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async listThin(
     @Input(Listing) input: z.output<typeof Listing>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<ThinJobExecutionResource>> {
-    return hal.page('jobExecutionThinResourceList', await this.page(input), input, (job) =>
+    return hal.page('jobExecutionThinResourceList', await this.page(input, who), input, (job) =>
       thinJobResource(job, hal),
     );
   }
 
   @Get('executions/:id')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { job: 'id' } })
   async get(
     @Input(Reading) { id }: z.output<typeof Reading>,
     @Linker() hal: Hal,
@@ -92,7 +94,7 @@ export class JobsController {
   }
 
   @Put('executions/:id')
-  @Requires('MODIFY')
+  @Requires('MODIFY', { tasks: { job: 'id' } })
   async change(
     @Input(Changing) { id, stop, restart, abandon, ...options }: z.output<typeof Changing>,
     @Who() caller: Principal,
@@ -111,19 +113,20 @@ export class JobsController {
   }
 
   @Get('instances')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'filtered' })
   async listInstances(
     @Input(ListingInstances) input: z.output<typeof ListingInstances>,
+    @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<JobInstanceResource>> {
-    const { items, total } = await listJobInstances(this.database.pool, input);
+    const { items, total } = await listJobInstances(this.database.pool, { ...input, taskNames: likePatterns(who.tasks) });
     if (total === 0) throw noSuchJob(input.name);
     const page = { items: await this.instances(items, hal), total };
     return hal.page('jobInstanceResourceList', page, input, (instance) => instance);
   }
 
   @Get('instances/:id')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { jobInstance: 'id' } })
   async getInstance(
     @Input(Reading) { id }: z.output<typeof Reading>,
     @Linker() hal: Hal,
@@ -134,13 +137,14 @@ export class JobsController {
     return instance;
   }
 
-  private async page(input: z.output<typeof Listing>): Promise<Page<JobRecord>> {
+  private async page(input: z.output<typeof Listing>, who: Principal): Promise<Page<JobRecord>> {
     const { pool } = this.database;
     await endDeadJobs(pool);
-    const page = await listJobExecutions(pool, input);
+    const taskNames = likePatterns(who.tasks);
+    const page = await listJobExecutions(pool, { ...input, taskNames });
     const { name } = input;
     if (name === undefined || page.total > 0) return page;
-    if ((await listJobInstances(pool, { name, page: 0, size: 0 })).total > 0) return page;
+    if ((await listJobInstances(pool, { name, taskNames, page: 0, size: 0 })).total > 0) return page;
     throw noSuchJob(name);
   }
 

@@ -47,7 +47,7 @@ export class StepsController {
   constructor(private readonly database: Database) {}
 
   @Get()
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { job: 'id' } })
   async list(
     @Input(OfJob) { id }: z.output<typeof OfJob>,
     @Linker() hal: Hal,
@@ -60,7 +60,7 @@ export class StepsController {
   }
 
   @Get(':stepId')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { job: 'id' } })
   async get(
     @Input(OfStep) input: z.output<typeof OfStep>,
     @Linker() hal: Hal,
@@ -69,7 +69,7 @@ export class StepsController {
   }
 
   @Get(':stepId/progress')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { job: 'id' } })
   async progress(
     @Input(OfStep) input: z.output<typeof OfStep>,
     @Linker() hal: Hal,
@@ -93,7 +93,7 @@ export class StepsController {
   }
 
   @Get(':stepId/skipped')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: { job: 'id' } })
   async skipped(
     @Input(Skipped) input: z.output<typeof Skipped>,
     @Linker() hal: Hal,

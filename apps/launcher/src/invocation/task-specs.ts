@@ -1,4 +1,5 @@
 import { access } from 'node:fs/promises';
+import type { Artifact } from '@millrace/artifacts';
 import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
 import { fillPlaceholders, inheritedVariables, relaxedValue, secretNames } from '@millrace/launch';
 import { taskTrace } from '@millrace/observability';
@@ -10,6 +11,7 @@ import { usesBatchLibrary } from './batch-apps.js';
 import { dataVariables } from './data-variables.js';
 import { jarInvocation } from './jar.js';
 import { jarOptions, withModulePath } from './search-paths.js';
+import { platformUsers } from './users.js';
 
 const PRIVATE_KEY = /(password|secret|token|credentials)$/i;
 
@@ -22,9 +24,11 @@ type Invocation = Pick<TaskSpec, 'command' | 'args' | 'env'>;
 export class TaskSpecs {
   private readonly ownEnv = { ...process.env };
   private readonly inherited: Record<string, string>;
+  private readonly users: ReturnType<typeof platformUsers>;
 
   constructor(private readonly resources: Resources) {
     this.inherited = inheritedVariables(this.ownEnv, resources.settings.inheritEnv);
+    this.users = platformUsers(resources.settings.platforms);
   }
 
   async of(execution: ProcessExecution, signal: AbortSignal): Promise<TaskSpec> {
@@ -34,7 +38,10 @@ export class TaskSpecs {
     const properties = mapValues(plan.appProperties, ({ value }) =>
       fillPlaceholders(value, plan.placeholders, (name) => secrets.read(name)),
     );
-    const { command, args, env } = await this.invocation(execution, properties, secrets, signal);
+    const artifact = await this.resources.artifacts.fetch(plan.app.uri, signal);
+    const { command, args, env } = await this.invocation(execution, artifact, properties, secrets);
+    const user = this.users.get(execution.platform);
+    const download = /^(file|builtin):/i.test(plan.app.uri) ? undefined : artifact.path;
     const token = taskToken(installation.signingKey, { executionId, attempt });
     const alsoInherited = relaxedValue(plan.deployerProperties, 'local.envVarsToInherit');
     return {
@@ -45,6 +52,7 @@ export class TaskSpecs {
       env: {
         ...this.inherited,
         ...(alsoInherited && inheritedVariables(this.ownEnv, alsoInherited.split(','))),
+        ...(user && { USER: user.name, LOGNAME: user.name }),
         ...env,
         ...plan.env,
         ...dataVariables(execution),
@@ -56,6 +64,7 @@ export class TaskSpecs {
         MILLRACE_PROPERTIES: JSON.stringify(properties),
       },
       secrets: [...secrets.values, token],
+      user: user && { uid: user.uid, gid: user.gid, download },
       timeoutMs: plan.policy.timeoutMs,
       stopGraceMs: plan.policy.stopGraceMs,
       outputLimit: settings.outputLimit,
@@ -64,11 +73,10 @@ export class TaskSpecs {
 
   private async invocation(
     { id, name, parentId, plan }: ProcessExecution,
+    { path, kind }: Artifact,
     properties: Record<string, string>,
     secrets: Secrets,
-    signal: AbortSignal,
   ): Promise<Invocation> {
-    const { path, kind } = await this.resources.artifacts.fetch(plan.app.uri, signal);
     // Java and Node would start, and then report a missing file as an ordinary failure.
     if (kind !== 'executable') await access(path).catch(() => Promise.reject(missingFile(path)));
     if (kind === 'jar') {

@@ -4,7 +4,7 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeError, errorCode, NOT_READY_EXIT_CODE } from '@millrace/contracts';
-import { Masker, type TaskSpec } from '@millrace/platforms';
+import { furnish, Masker, prepareGuest, removeWorkDirectory, type TaskSpec } from '@millrace/platforms';
 import { givesRow, isConnectionError } from '@millrace/store';
 
 export const CHECK_TIMEOUT_MS = 30_000;
@@ -58,15 +58,20 @@ export async function checkQuery(
 
 /** Runs a program in an empty folder. It answers with its exit code, and explains in its output. */
 export async function checkProgram(
-  { command, args, env, secrets }: Pick<TaskSpec, 'command' | 'args' | 'env' | 'secrets'>,
+  spec: TaskSpec,
   isNotYet: (code: number) => boolean,
   closing: AbortSignal,
 ): Promise<Finding> {
-  const cwd = await mkdtemp(join(tmpdir(), 'millrace-check-'));
+  const scratch = await mkdtemp(join(tmpdir(), 'millrace-check-'));
+  const { user, secrets } = spec;
+  const guest = user && prepareGuest(join(scratch, 'guest'), user);
+  const { command, args, env } = user && guest ? furnish(guest, spec, user, []) : spec;
   const deadline = AbortSignal.timeout(CHECK_TIMEOUT_MS);
   const child = spawn(command, args, {
-    cwd,
+    cwd: guest ? join(guest, 'work') : scratch,
     env,
+    uid: user?.uid,
+    gid: user?.gid,
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -89,7 +94,8 @@ export async function checkProgram(
     if (deadline.aborted) return notYet(TOO_SLOW);
     throw error;
   } finally {
-    await rm(cwd, { recursive: true, force: true });
+    if (guest) await removeWorkDirectory(join(scratch, 'guest'));
+    await rm(scratch, { recursive: true, force: true });
   }
 }
 
