@@ -132,6 +132,38 @@ describe('a grant that covers only some tasks', () => {
     expect(await team.executions.log(ours.executionId)).toBe('billing-daily\n');
   });
 
+  it("sees its own jobs and events, and not another's", async () => {
+    const tail = (
+      await fetch(`${server.url}/events/task-events`, {
+        headers: { Authorization: `Bearer ${token}` },
+      })
+    ).body.pipeThrough(new TextDecoderStream());
+    for (const name of ['payroll-run', 'billing-run'])
+      await server.client.tasks.create({ name, definition: '<timestamp>' });
+    const [other, own] = [
+      await server.run({ name: 'payroll-run' }),
+      await server.run({ name: 'billing-run' }),
+    ];
+    let events = '';
+    for await (const text of tail) if ((events += text).includes('billing-run')) break;
+    expect(events).not.toContain('payroll-run');
+
+    const read = async (path) =>
+      (await fetch(server.url + path, { headers: { Authorization: `Bearer ${token}` } })).json();
+    expect(
+      (await read('/jobs/thinexecutions'))._embedded.jobExecutionThinResourceList,
+    ).toMatchObject([{ name: 'billing-run' }]);
+    expect(
+      (await read('/jobs/instances?name=%25'))._embedded.jobInstanceResourceList,
+    ).toMatchObject([{ jobName: 'billing-run' }]);
+    expect(await statusOf(token, 'GET', `/jobs/executions/${own.jobExecutionIds[0]}/steps`)).toBe(
+      200,
+    );
+    expect(await statusOf(token, 'GET', `/jobs/executions/${other.jobExecutionIds[0]}/steps`)).toBe(
+      403,
+    );
+  });
+
   it("cannot touch another's by mixing it with its own", async () => {
     await expect(team.executions.stop([ours.executionId, theirs.executionId])).rejects.toThrow(
       /covers only/,
@@ -258,7 +290,7 @@ describe('every route', () => {
         ({ method, role, path }) =>
           method !== 'GET' &&
           ['VIEW', 'any'].includes(role) &&
-          !/^\/(tools|completions|manifests|security\/session)|quer/.test(path),
+          !/^\/(tools|completions|manifests|security\/session)|quer|watch$/.test(path),
       ),
     ).toEqual([]);
   });

@@ -21,6 +21,7 @@ import { noSuchApp } from '@millrace/launch';
 import { Resources } from '@millrace/service';
 import {
   changeCatalog,
+  findAppsInStreams,
   findAppVersions,
   listApps,
   type Queryable,
@@ -118,9 +119,15 @@ export class Apps {
     await changeCatalog(this.resources.database, async (tx) => {
       const removed = await removeAppVersions(tx, id === 'all' ? id : await findApp(tx, id));
       if (id !== 'all' && removed.length === 0) throw builtIn(id);
+      const used = await findAppsInStreams(tx);
+      const streamsOf = (app: AppVersion): string[] =>
+        used.filter((use) => versionKey(use) === versionKey(app)).map(({ stream }) => stream);
+      const kept = removed.filter((app) => streamsOf(app).length > 0);
+      if (id !== 'all' && kept[0]) throw inUse(id, streamsOf(kept[0]));
+      await saveAppVersions(tx, kept);
       await recordAudit(
         tx,
-        removed.map((app) => auditEntry('DELETE', app, by)),
+        removed.filter((app) => !kept.includes(app)).map((app) => auditEntry('DELETE', app, by)),
       );
     });
   }
@@ -137,7 +144,7 @@ export class Apps {
       const known = new Map<string, AppVersion>();
       const defaults = new Map<string, AppVersion>();
       const remember = (app: AppVersion): void => {
-        known.set(`${app.type}:${app.name}:${app.version}`, app);
+        known.set(versionKey(app), app);
         if (app.defaultVersion) defaults.set(`${app.type}:${app.name}`, app);
       };
       (
@@ -152,7 +159,7 @@ export class Apps {
       const accepted = new Map<string, AppVersion>();
       const audit: AuditEntry[] = [];
       for (const app of apps) {
-        const key = `${app.type}:${app.name}:${app.version}`;
+        const key = versionKey(app);
         const [existing, current] = [known.get(key), defaults.get(`${app.type}:${app.name}`)];
         if (!accepts(existing, current)) continue;
         const version = { ...app, defaultVersion: !current || current === existing };
@@ -180,6 +187,10 @@ export async function findApp(db: Queryable, id: AppId): Promise<AppVersion> {
   );
   if (!found) throw noSuchApp(id);
   return found;
+}
+
+function versionKey({ type, name, version }: Record<'type' | 'name' | 'version', string>): string {
+  return `${type}:${name}:${version}`;
 }
 
 function isBuiltIn({ version, uri }: AppVersion): boolean {
@@ -239,5 +250,13 @@ function builtIn({ name }: AppId): MillraceError {
     kind: 'conflict',
     message: `The app ${name} is built in, so it cannot be unregistered.`,
     remedy: 'To replace it, register your own app under that name.',
+  });
+}
+
+function inUse({ type, name }: AppId, streams: string[]): MillraceError {
+  return new MillraceError('UNREGISTER_APP', {
+    kind: 'conflict',
+    message: `The app ${type}:${name} is used by the deployed stream ${streams.join(', ')}.`,
+    remedy: 'Undeploy the stream, or update it to another version of the app.',
   });
 }

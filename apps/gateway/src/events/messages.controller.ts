@@ -1,11 +1,12 @@
 import { PassThrough } from 'node:stream';
 import { Broker } from '@millrace/broker';
-import { cannotListen, checkUserDestination } from '@millrace/contracts';
+import { coversTask, cannotListen, checkUserDestination } from '@millrace/contracts';
 import { parseWith, Properties, Text } from '@millrace/contracts/schemas';
 import { Database, recordAudit } from '@millrace/store';
 import { Body, Controller, Get, HttpCode, Param, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
+import { Accepts } from '../http/input.js';
 import { type Principal, Requires, Who } from '../access/rules.js';
 import { Closing } from '../http/closing.js';
 import { shownMessage } from './shown-message.js';
@@ -29,6 +30,7 @@ export class MessagesController {
   ) {}
 
   @Post()
+  @Accepts({ json: Message })
   @HttpCode(202)
   @Requires('DEPLOY')
   async publish(
@@ -57,7 +59,11 @@ export class MessagesController {
   /** Server-sent events: `listening`, and then each message. `interrupted` ends it when the broker is lost. */
   @Get()
   @Requires('VIEW', { tasks: 'filtered' })
-  async tail(@Param('destination') destination: string, @Who() who: Principal, @Res() reply: FastifyReply): Promise<void> {
+  async tail(
+    @Param('destination') destination: string,
+    @Who() who: Principal,
+    @Res() reply: FastifyReply,
+  ): Promise<void> {
     checkUserDestination(destination);
     const ended = this.closing.of(reply);
     const events = new PassThrough();

@@ -58,7 +58,7 @@ const Action = z.discriminatedUnion('type', [
 ]);
 
 // The lengths leave room for both names, and the group's suffix, in a broker's 200 bytes.
-const Definition = z.strictObject({
+export const Definition = z.strictObject({
   name: z.string().regex(/^\w[\w.-]{0,62}$/, 'use up to 63 letters, digits, ".", "_" and "-"'),
   destination: Text.max(118).default(TASK_EVENTS),
   taskNames: z.array(Name).max(1000).default([]),

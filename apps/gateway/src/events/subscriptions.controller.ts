@@ -4,9 +4,9 @@ import { Database, listSubscriptions, type StoredSubscription } from '@millrace/
 import { Body, Controller, Delete, Get, Post, Put } from '@nestjs/common';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
-import { Flag, Input, paging } from '../http/input.js';
+import { Accepts, Flag, Input, paging } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
-import { masked, parseDefinition } from './subscription-definition.js';
+import { Definition, masked, parseDefinition } from './subscription-definition.js';
 import { Subscriptions } from './subscriptions.js';
 
 const Listing = z.object(paging);
@@ -43,12 +43,14 @@ export class SubscriptionsController {
   }
 
   @Post()
+  @Accepts({ json: Definition })
   @Requires('CREATE')
   create(@Body() body: unknown, @Who() who: Principal): Promise<SubscriptionReceipt> {
     return this.subscriptions.save(parseDefinition(body), who, { replace: false, dryRun: false });
   }
 
   @Put(':name')
+  @Accepts({ json: Definition.partial({ name: true }) })
   @Requires('CREATE')
   put(
     @Input(Putting) { name, dryRun }: z.output<typeof Putting>,
