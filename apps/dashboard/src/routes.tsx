@@ -18,6 +18,12 @@ const PAGES: Record<string, () => Promise<{ default: ComponentType }>> = {
   '/subscriptions': () => import('./events/subscriptions-page.js'),
   '/events': () => import('./events/tail-page.js'),
   '/dead-letters': () => import('./events/dead-letters-page.js'),
+  '/jobs': () => import('./jobs/jobs-page.js'),
+  '/jobs/:id': () => import('./jobs/job-page.js'),
+  '/jobs/:id/steps/:step': () => import('./jobs/step-page.js'),
+  '/streams': () => import('./streams/streams-page.js'),
+  '/streams/:name': () => import('./streams/stream-page.js'),
+  '/locks': () => import('./locks/locks-page.js'),
   '/audit': () => import('./audit/audit-page.js'),
 };
 

@@ -1,6 +1,9 @@
 import { type ExecutionResource, isFinal } from '@millrace/client';
-import type { ReactNode } from 'react';
+import { Skeleton } from '@mantine/core';
+import { lazy, type ReactNode, Suspense } from 'react';
 import { useParams } from 'react-router';
+import { JobList } from '../jobs/job-list.js';
+import { LockList } from '../locks/lock-list.js';
 import { ExecutionLog } from '../log/execution-log.js';
 import { ExecutionLink, NameLink, pathTo, To } from '../parts/links.js';
 import { Pairs } from '../parts/list.js';
@@ -11,9 +14,11 @@ import { Duration, Time } from '../parts/time.js';
 import { UrlTabs } from '../parts/url-state.js';
 import { client } from '../server/client.js';
 import { useData } from '../server/data.js';
-import { Relaunch, Stop } from './actions.js';
+import { ExecutionActions } from './actions.js';
 import { Attempts, Properties } from './details.js';
 import { whyOf } from './execution-list.js';
+
+const Run = lazy(() => import('../composed/run.js'));
 
 export default function ExecutionPage(): ReactNode {
   const id = Number(useParams().id);
@@ -27,9 +32,7 @@ export default function ExecutionPage(): ReactNode {
           <State state={data.stopRequested && !isFinal(data.state) ? 'stopping' : data.state} />
         )
       }
-      actions={
-        data?.supervised && (isFinal(data.state) ? <Relaunch of={data} /> : <Stop of={data} />)
-      }
+      actions={data && <ExecutionActions of={data} />}
     >
       <Loaded from={execution}>{(found) => <Execution of={found} />}</Loaded>
     </Page>
@@ -37,7 +40,7 @@ export default function ExecutionPage(): ReactNode {
 }
 
 function Execution({ of: execution }: { of: ExecutionResource }): ReactNode {
-  const { state, taskName, appName, parentExecutionId, outputs } = execution;
+  const { executionId, composed, state, taskName, appName, parentExecutionId, outputs } = execution;
   const why = whyOf(execution);
   return (
     <>
@@ -74,7 +77,12 @@ function Execution({ of: execution }: { of: ExecutionResource }): ReactNode {
       />
       <UrlTabs
         tabs={{
-          Log: (
+          Steps: composed && (
+            <Suspense fallback={<Skeleton h={240} />}>
+              <Run of={execution} />
+            </Suspense>
+          ),
+          Log: !composed && (
             <Section>
               <ExecutionLog of={execution} />
             </Section>
@@ -92,7 +100,19 @@ function Execution({ of: execution }: { of: ExecutionResource }): ReactNode {
               />
             </Section>
           ),
-          Attempts: <Attempts of={execution} />,
+          Attempts: !composed && <Attempts of={execution} />,
+          Jobs: execution.jobExecutionIds.length > 0 && (
+            <Section>
+              <JobList query={{ taskExecutionId: executionId }} />
+            </Section>
+          ),
+          Locks: Object.keys(execution.deploymentProperties ?? {}).some((key) =>
+            /data.?source$/i.test(key),
+          ) && (
+            <Section>
+              <LockList query={{ executionId }} />
+            </Section>
+          ),
         }}
       />
     </>

@@ -4,7 +4,10 @@ import {
   CalendarClock,
   MailWarning,
   Radio,
+  Layers,
   LayoutDashboard,
+  Lock,
+  Waypoints,
   ListChecks,
   ScrollText,
   Workflow,
@@ -16,6 +19,7 @@ export const MENU = [
     entries: [
       { path: '/', label: 'Overview', Icon: LayoutDashboard },
       { path: '/executions', label: 'Executions', Icon: ListChecks },
+      { path: '/jobs', label: 'Jobs', Icon: Layers },
       { path: '/events', label: 'Events', Icon: Radio },
     ],
   },
@@ -24,6 +28,7 @@ export const MENU = [
     entries: [
       { path: '/tasks', label: 'Tasks', Icon: Workflow },
       { path: '/schedules', label: 'Schedules', Icon: CalendarClock },
+      { path: '/streams', label: 'Streams', Icon: Waypoints },
       { path: '/subscriptions', label: 'Subscriptions', Icon: Bell },
       { path: '/apps', label: 'Apps', Icon: Boxes },
     ],
@@ -32,6 +37,7 @@ export const MENU = [
     heading: 'Operate',
     entries: [
       { path: '/dead-letters', label: 'Dead letters', Icon: MailWarning },
+      { path: '/locks', label: 'Locks', Icon: Lock },
       { path: '/audit', label: 'Audit trail', Icon: ScrollText },
     ],
   },

@@ -39,7 +39,7 @@ export function Failures({ tasks, period }: { tasks: FailedTask[]; period: strin
             </Group>
           ),
       }}
-      actions={({ lastFailure, laterRun }) => !laterRun && <RunAgain of={lastFailure} />}
+      actions={({ lastFailure, laterRun }) => !laterRun && <RunAgain small of={lastFailure} />}
     />
   );
 }

@@ -16,7 +16,7 @@ const STATES: [Tone, string[]][] = [
   ['busy', ['starting', 'started', 'running', 'deploying', 'held']],
   [
     'doubtful',
-    ['lost', 'unknown', 'stopping', 'stopped', 'partial', 'reconnecting', 'overdue', 'waiting'],
+    ['lost', 'unknown', 'stopping', 'stopped', 'partial', 'reconnecting', 'overdue', 'revoked'],
   ],
 ];
 

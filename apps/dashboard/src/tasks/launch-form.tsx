@@ -7,7 +7,7 @@ import {
 import { isTerminal, parseTask, stepLabel, type TaskApp } from '@millrace/dsl';
 import { type ReactNode, useMemo, useState } from 'react';
 import { defaultOf, typeOf, useOptions } from '../apps/options.js';
-import { useShowLaunch } from '../executions/actions.js';
+import { QUEUE, useShowLaunch } from '../executions/actions.js';
 import { type Fields, Form } from '../parts/action.js';
 import { LinesInput } from '../parts/lines-input.js';
 import { parseLines, parsePairs } from '../parts/lines.js';
@@ -40,7 +40,7 @@ export default function LaunchForm({
         name: task.name,
         args: parseLines(args),
         deploymentProps,
-        whenFull: 'queue',
+        ...QUEUE,
       }),
     );
   }
