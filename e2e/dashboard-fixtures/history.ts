@@ -1,4 +1,4 @@
-import pg from 'pg';
+import { query } from '@millrace/testing';
 
 const NAMES = [
   'export-orders',
@@ -11,21 +11,16 @@ const NAMES = [
 
 /** Writes finished executions straight into the store, spread over the last days. One in 47 failed. */
 export async function fillHistory(databaseUrl: string, count: number, days: number): Promise<void> {
-  const db = new pg.Client(databaseUrl);
-  await db.connect();
-  try {
-    await db.query(
-      `INSERT INTO millrace.execution (id, kind, name, state, platform, created_at, started_at, ended_at, exit_code, reason)
-       SELECT nextval('public.task_seq'), 'process', ($3::text[])[1 + n % cardinality($3)],
-         CASE WHEN failed THEN 'failed' ELSE 'completed' END, 'default', at, at,
-         at + (n * 37 % 50000) * interval '1 ms', failed::int, CASE WHEN failed THEN 'It exited with code 1.' END
-       FROM generate_series(1, $1::int) n, LATERAL (SELECT n % 47 = 0 AS failed, (1 - n::float / $1) * $2 AS age) a,
-         -- Some hours are busier than others.
-         LATERAL (SELECT now() - interval '1 min' - (age + sin(age * 4 * pi()) / 20) * interval '1 day' AS at) t`,
-      [count, days, NAMES],
-    );
-    await db.query('VACUUM ANALYZE millrace.execution');
-  } finally {
-    await db.end();
-  }
+  await query(
+    databaseUrl,
+    `INSERT INTO millrace.execution (id, kind, name, state, platform, created_at, started_at, ended_at, exit_code, reason)
+     SELECT nextval('public.task_seq'), 'process', ($3::text[])[1 + n % cardinality($3)],
+       CASE WHEN failed THEN 'failed' ELSE 'completed' END, 'default', at, at,
+       at + (n * 37 % 50000) * interval '1 ms', failed::int, CASE WHEN failed THEN 'It exited with code 1.' END
+     FROM generate_series(1, $1::int) n, LATERAL (SELECT n % 47 = 0 AS failed, (1 - n::float / $1) * $2 AS age) a,
+       -- Some hours are busier than others.
+       LATERAL (SELECT now() - interval '1 min' - (age + sin(age * 4 * pi()) / 20) * interval '1 day' AS at) t`,
+    [count, days, NAMES],
+  );
+  await query(databaseUrl, 'VACUUM ANALYZE millrace.execution');
 }

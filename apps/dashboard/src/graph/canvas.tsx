@@ -43,8 +43,24 @@ const colorOf = ({ data }: StepNode): string => `var(--${toneOf(data.state ?? ''
 
 /** It fills its parent, which needs a height. */
 export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }): ReactNode {
+  const titles = new Map(props.nodes.map(({ id, data }) => [id, titleOf(data)]));
+  // Without this, a screen reader would name a link by the ids of its ends.
+  const edges =
+    props.edgesFocusable === false
+      ? props.edges
+      : props.edges?.map((edge) => ({
+          ...edge,
+          ariaLabel: `${titles.get(edge.source)} to ${titles.get(edge.target)}`,
+        }));
   return (
-    <ReactFlow nodeTypes={NODE_TYPES} fitView fitViewOptions={FIT} minZoom={0.03} {...props}>
+    <ReactFlow
+      nodeTypes={NODE_TYPES}
+      fitView
+      fitViewOptions={FIT}
+      minZoom={0.03}
+      {...props}
+      edges={edges}
+    >
       <Background />
       <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
       {props.nodes.length >= MAP_FROM_NODES && (
