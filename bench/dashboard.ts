@@ -23,7 +23,8 @@ export default async function (bench: Bench): Promise<void> {
     const page = await logIn(browser, server);
     const open = async (path: string, sign: string): Promise<void> => {
       await page.goto(path, { waitUntil: 'commit' });
-      await page.waitForFunction(`document.querySelector('${sign}')`);
+      // Playwright's own waiting looks too seldom to time by.
+await page.evaluate(`(async () => { while (!document.querySelector('${sign}')) await new Promise(requestAnimationFrame); })()`);
     };
     const pages: Record<string, [string, string]> = {
       'the overview': ['.', 'tbody'],

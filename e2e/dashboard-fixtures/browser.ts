@@ -65,9 +65,7 @@ export function watchForFaults(page: Page, server: TestServer): string[] {
 
 /** Resolves once the page has its title and all of its data. */
 export async function settled(page: Page): Promise<void> {
-  await page.waitForFunction(
-    `document.querySelector('h1') && !document.querySelector('.mantine-Skeleton-root')`,
-  );
+  await page.locator('main:has(h1):not(:has(.mantine-Skeleton-root))').waitFor();
 }
 
 export async function accessibilityFaults(page: Page): Promise<string[]> {
