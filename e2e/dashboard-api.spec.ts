@@ -4,7 +4,7 @@ let server: TestServer;
 beforeAll(async () => {
   server = await TestServer.start();
   await server.script('good', 'true');
-  await server.script('flaky', 'exit "$1"');
+  await server.script('flaky', 'echo first; echo "last $1"; exit "$1"');
 });
 afterAll(() => server.stop());
 
@@ -94,7 +94,7 @@ it('sums up what failed, and whether it has run since', async () => {
       {
         failures: 2,
         lastFailure: { executionId: failed.executionId, exitCode: 3 },
-        laterRun: null,
+        lastOutput: 'last 3', laterRun: null,
       },
     ],
     services: expect.arrayContaining([

@@ -76,14 +76,14 @@ function Designer({
         }}
       >
         <Group align="flex-end">
-          <TextInput
+          {!task && <TextInput
             label="Name"
             required
-            disabled={!!task}
+            
             w={260}
             value={name}
             onChange={({ target }) => setName(target.value)}
-          />
+          />}
           <TextInput
             label="Description"
             flex={1}

@@ -63,7 +63,7 @@ function Letters({ of: group }: { of: DeadLetterGroupResource }): ReactNode {
   );
   return (
     <Section
-      title={`${count.toLocaleString()} of ${owner}, from ${destination}${count > SHOWN ? ` (the oldest ${SHOWN} are shown)` : ''}`}
+      title={`For ${owner}: ${count.toLocaleString()} from ${destination}${count > SHOWN ? ` (the oldest ${SHOWN} are shown)` : ''}`}
       actions={actions}
     >
       <Loaded from={letters}>

@@ -35,7 +35,7 @@ export default function ExecutionsPage(): ReactNode {
       <Chip.Group multiple value={state ?? []} onChange={(chosen) => setStates(chosen.join())}>
         <Group gap={6} role="group" aria-label="State">
           {EXECUTION_STATES.map((each) => (
-            <Chip key={each} value={each} size="xs">
+            <Chip key={each} value={each} size="xs" variant="outline">
               {each}
             </Chip>
           ))}

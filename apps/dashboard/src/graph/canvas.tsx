@@ -11,8 +11,9 @@ import {
 import { memo, type ReactNode } from 'react';
 import { toneOf } from '../parts/state.js';
 import { isControl, type StepNode, titleOf } from './drawing.js';
+import { RoutedEdge } from './routed-edge.js';
 
-export const FIT = { maxZoom: 1, padding: 0.06 };
+export const FIT = { maxZoom: 1, padding: '24px' } as const;
 const MAP_FROM_NODES = 25;
 
 const Step = memo(function Step({ data, isConnectable }: NodeProps<StepNode>): ReactNode {
@@ -38,6 +39,7 @@ const Step = memo(function Step({ data, isConnectable }: NodeProps<StepNode>): R
 });
 
 const NODE_TYPES = { step: Step };
+const EDGE_TYPES = { default: RoutedEdge };
 
 const colorOf = ({ data }: StepNode): string => `var(--${toneOf(data.state ?? '')})`;
 
@@ -54,7 +56,7 @@ export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }):
         }));
   return (
     <ReactFlow
-      nodeTypes={NODE_TYPES}
+      nodeTypes={NODE_TYPES} edgeTypes={EDGE_TYPES}
       fitView
       fitViewOptions={FIT}
       minZoom={0.03}

@@ -1,6 +1,7 @@
 import { Graph, layout } from '@dagrejs/dagre';
 import type { GraphNode, TaskGraph } from '@millrace/dsl';
-import { type Edge, MarkerType, type Node } from '@xyflow/react';
+import { type Edge, MarkerType, type Node, type Rect, type XYPosition } from '@xyflow/react';
+import type { Route } from './routed-edge.js';
 
 export type StepNode = Node<Omit<GraphNode, 'id'> & { state?: string; detail?: string }, 'step'>;
 
@@ -40,7 +41,7 @@ export function link(id: string, source: string, target: string, condition?: str
 /** Places the nodes from left to right. */
 export function arranged({ nodes, edges }: Drawing): Drawing {
   const graph = new Graph();
-  graph.setGraph({ rankdir: 'LR', nodesep: 22, ranksep: 44 });
+  graph.setGraph({ rankdir: 'LR', nodesep: 22, edgesep: 30, ranksep: 48 });
   for (const { id, width, height } of nodes) graph.setNode(id, { width, height });
   for (const { source, target, label } of edges)
     graph.setEdge(
@@ -49,14 +50,24 @@ export function arranged({ nodes, edges }: Drawing): Drawing {
       typeof label === 'string' ? { width: 7 * label.length, height: 14, labelpos: 'c' } : {},
     );
   layout(graph);
-  const placed = nodes.map((node) => {
-    const { x, y, width, height } = graph.node(node.id) as Record<
-      'x' | 'y' | 'width' | 'height',
-      number
-    >;
-    return { ...node, position: { x: x - width / 2, y: y - height / 2 } };
-  });
-  return { nodes: placed, edges };
+  const boxOf = (id: string): Rect => graph.node(id) as Rect;
+  const sideOf = (id: string, side: 1 | -1): XYPosition => {
+    const { x, y, width } = boxOf(id);
+    return { x: x + (side * width) / 2, y };
+  };
+  return {
+    nodes: nodes.map((node) => {
+      const { x, y, width, height } = boxOf(node.id);
+      return { ...node, position: { x: x - width / 2, y: y - height / 2 } };
+    }),
+    edges: edges.map((edge) => {
+      const { points } = graph.edge(edge.source, edge.target) as { points: XYPosition[] };
+      // A link between neighbours has three points, and nothing to go round.
+      const via = points.length > 3 || edge.label ? points.slice(1, -1) : [];
+      const route: Route = { from: sideOf(edge.source, 1), to: sideOf(edge.target, -1), via };
+      return { ...edge, data: { route } };
+    }),
+  };
 }
 
 export function draw({ nodes, links }: TaskGraph): Drawing {

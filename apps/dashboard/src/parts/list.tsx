@@ -139,7 +139,7 @@ export function Brief({
       <Text
         size={mono ? 'xs' : 'sm'}
         ff={mono ? 'monospace' : undefined}
-        lineClamp={2}
+        lineClamp={2} miw={200}
         title={text}
         style={{ overflowWrap: 'anywhere' }}
       >

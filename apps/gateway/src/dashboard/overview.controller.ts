@@ -6,7 +6,7 @@ import {
   listFailures,
   listServiceProcesses,
   readExecutions,
-  readLatestExecutions,
+  readLastLines, readLatestExecutions,
   type TaskFailures,
 } from '@millrace/store';
 import { Controller, Get } from '@nestjs/common';
@@ -69,11 +69,8 @@ export class OverviewController {
 
   private async describe(failures: TaskFailures[]): Promise<FailedTask[]> {
     const { pool } = this.resources.database;
-    const [failed, latest] = await Promise.all([
-      readExecutions(
-        pool,
-        failures.map(({ lastId }) => lastId),
-      ),
+    const ids = failures.map(({ lastId }) => lastId);
+const [failed, lines, latest] = await Promise.all([readExecutions(pool, ids), readLastLines(pool, ids),
       readLatestExecutions(
         pool,
         failures.map(({ name }) => name),
@@ -83,7 +80,7 @@ export class OverviewController {
       const record = failed.find(({ id }) => id === lastId);
       const later = latest.find((each) => each.name === name && each.id !== lastId);
       const laterRun = later ? { executionId: later.id, state: later.state } : null;
-      return record ? [{ failures, lastFailure: executionResource(record), laterRun }] : [];
+      return record ? [{ failures, lastFailure: executionResource(record), lastOutput: lines.get(lastId) ?? null, laterRun }] : [];
     });
   }
 }
