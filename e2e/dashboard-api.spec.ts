@@ -94,7 +94,8 @@ it('sums up what failed, and whether it has run since', async () => {
       {
         failures: 2,
         lastFailure: { executionId: failed.executionId, exitCode: 3 },
-        lastOutput: 'last 3', laterRun: null,
+        lastOutput: 'last 3',
+        laterRun: null,
       },
     ],
     services: expect.arrayContaining([

@@ -68,11 +68,18 @@ export async function settled(page: Page): Promise<void> {
   await page.locator('main:has(h1):not(:has(.mantine-Skeleton-root))').waitFor();
 }
 
-export async function accessibilityFaults(page: Page): Promise<string[]> {
+const WCAG = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa'];
+
+/** `rules` are axe's tags, or the names of its rules. */
+export async function accessibilityFaults(page: Page, rules = WCAG): Promise<string[]> {
   if (!(await page.evaluate(`'axe' in window`)))
     await page.evaluate(readFileSync('node_modules/axe-core/axe.min.js', 'utf8'));
+  // Colours are judged once they have stopped fading.
+  await page.evaluate(
+    'document.getAnimations().filter((each) => each instanceof CSSTransition).forEach((each) => each.finish())',
+  );
   const { violations } = await page.evaluate<AxeResults>(
-    `axe.run({ runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa'], resultTypes: ['violations'], preload: false })`,
+    `axe.run({ runOnly: ${JSON.stringify(rules)}, resultTypes: ['violations'], preload: false })`,
   );
   return violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`);
 }

@@ -4,8 +4,8 @@ import type { ExecutionResource, ExecutionState } from './executions.js';
 export interface FailedTask {
   failures: number;
   lastFailure: ExecutionResource;
-/** The last line that it wrote or, in a composed run, that its failed step wrote. */
-lastOutput: string | null;
+  /** The line near the end of its output, or of its failed step's, that most likely says why. */
+  lastOutput: string | null;
   /** The task's newest execution, if that is not the failure. */
   laterRun: { executionId: number; state: ExecutionState } | null;
 }

@@ -22,3 +22,8 @@ export function defaultOf({ defaultValue }: AppOption): string {
 export function typeOf({ type }: AppOption): string {
   return type?.replace(/[\w.]+[.$]/g, '') ?? '';
 }
+
+/** The short name, such as `format` for `timestamp.format`, unless another option has it too. */
+export function keyOf({ id, name }: AppOption, all: AppOption[]): string {
+  return all.some((other) => other.name === name && other.id !== id) ? id : name;
+}

@@ -10,7 +10,9 @@ import { Time } from '../parts/time.js';
 import { ChoiceFilter, useUrlValue } from '../parts/url-state.js';
 import { client } from '../server/client.js';
 
-function inWords(constant: string): ReactNode { return <span className="nowrap">{constant.toLowerCase().replaceAll('_', ' ')}</span>; }
+function inWords(constant: string): ReactNode {
+  return <span className="nowrap">{constant.toLowerCase().replaceAll('_', ' ')}</span>;
+}
 
 export default function AuditPage(): ReactNode {
   const [operation] = useUrlValue('operation');

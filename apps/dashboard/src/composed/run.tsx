@@ -5,7 +5,7 @@ import {
   type RunStepResource,
 } from '@millrace/client';
 import { parseTask, toGraph } from '@millrace/dsl';
-import { Grid } from '@mantine/core';
+import { Box, Grid } from '@mantine/core';
 import { RotateCcw } from 'lucide-react';
 import { type ReactNode, useEffect, useMemo, useRef } from 'react';
 import { QUEUE, useShowLaunch } from '../executions/actions.js';
@@ -106,7 +106,11 @@ function Step({
         </>
       }
     >
-      {reason && <Note tone={toneOf(state)}>{reason}</Note>}
+      {reason && (
+        <Box px="md">
+          <Note tone={toneOf(state)}>{reason}</Note>
+        </Box>
+      )}
       {executionId ? (
         <ExecutionLog key={executionId} of={{ executionId, externalExecutionId: null }} />
       ) : (

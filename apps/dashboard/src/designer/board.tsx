@@ -1,19 +1,20 @@
 import { Box, Button, Flex, Paper } from '@mantine/core';
-import { Panel, useReactFlow } from '@xyflow/react';
+import { Panel, useReactFlow, type XYPosition } from '@xyflow/react';
 import { WandSparkles } from 'lucide-react';
-import { type DragEvent, type ReactNode, useEffect, useMemo } from 'react';
+import { type ReactNode, useEffect, useMemo, useRef } from 'react';
 import { Canvas, FIT } from '../graph/canvas.js';
 import { Note } from '../parts/notes.js';
 import type { Design } from './design.js';
-import { isFixed, withLastStep, withLink, withNode, without } from './edits.js';
+import { withLastStep, withLink, withNode, without } from './edits.js';
 import { Inspector } from './inspector.js';
-import { DRAGGED_NODE, Palette } from './palette.js';
+import { Palette } from './palette.js';
 
 /** How the DSL library names a node in its messages. */
 const NODE_ID = / \(id "([^"]+)"\)/g;
 
 export function Board({ design, apps }: { design: Design; apps: string[] }): ReactNode {
   const { drawing, problem, layouts, edit, touch, arrange } = design;
+  const canvas = useRef<HTMLDivElement>(null);
   const { screenToFlowPosition, fitView } = useReactFlow();
   useEffect(() => void fitView(FIT), [layouts, fitView]);
 
@@ -26,11 +27,9 @@ export function Board({ design, apps }: { design: Design; apps: string[] }): Rea
     );
   }, [drawing.nodes, problem]);
 
-  function drop(event: DragEvent): void {
-    event.preventDefault();
-    const name = event.dataTransfer.getData(DRAGGED_NODE);
-    const { x, y } = screenToFlowPosition({ x: event.clientX, y: event.clientY });
-    if (name) edit((last) => withNode(last, name, { x: x - 50, y: y - 20 }));
+  function drop(name: string, at: XYPosition): void {
+    if (!canvas.current?.contains(document.elementFromPoint(at.x, at.y))) return;
+    edit((last) => withNode(last, name, screenToFlowPosition(at)));
   }
 
   function add(name: string): void {
@@ -41,8 +40,8 @@ export function Board({ design, apps }: { design: Design; apps: string[] }): Rea
   return (
     <Paper style={{ overflow: 'auto' }}>
       <Flex h="max(420px, 100vh - 420px)" miw={760}>
-        <Palette apps={apps} onAdd={add} />
-        <Box flex={1} role="region" aria-label="Graph">
+        <Palette apps={apps} onAdd={add} onDrop={drop} />
+        <Box flex={1} ref={canvas} role="region" aria-label="Graph">
           <Canvas
             nodes={nodes}
             edges={drawing.edges}
@@ -55,12 +54,12 @@ export function Board({ design, apps }: { design: Design; apps: string[] }): Rea
             }
             onConnect={({ source, target }) => edit((last) => withLink(last, source, target))}
             onBeforeDelete={async ({ nodes, edges }) => {
-              const ids = [...nodes, ...edges].map(({ id }) => id);
-              if (!nodes.some(isFixed)) edit((last) => without(last, ids));
+              const ids = [...nodes, ...edges.filter(({ selected }) => selected)].map(
+                ({ id }) => id,
+              );
+              edit((last) => without(last, ids));
               return false;
             }}
-            onDragOver={(event) => event.preventDefault()}
-            onDrop={drop}
           >
             <Panel position="top-left" role="status" style={{ maxWidth: '70%' }}>
               {problem && <Note tone="doubtful">{problem.replace(NODE_ID, '')}</Note>}

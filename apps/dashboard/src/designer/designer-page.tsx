@@ -76,14 +76,16 @@ function Designer({
         }}
       >
         <Group align="flex-end">
-          {!task && <TextInput
-            label="Name"
-            required
-            
-            w={260}
-            value={name}
-            onChange={({ target }) => setName(target.value)}
-          />}
+          {!task && (
+            <TextInput
+              label="Name"
+              required
+
+              w={260}
+              value={name}
+              onChange={({ target }) => setName(target.value)}
+            />
+          )}
           <TextInput
             label="Description"
             flex={1}

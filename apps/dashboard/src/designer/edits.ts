@@ -12,19 +12,22 @@ let lastId = 0;
 const newId = (): string => `new-${++lastId}`;
 
 /** An app that is used twice needs a label the second time. */
-function newNode({ nodes }: Drawing, name: string, position?: XYPosition): StepNode {
+function newNode({ nodes }: Drawing, name: string): StepNode {
   const taken = new Set(nodes.map(({ data }) => titleOf(data)));
   let label = name;
   for (let number = 2; taken.has(label) && !isControl({ name }); number++)
     label = `${name}-${number}`;
-  return stepNode(
-    { id: newId(), name, metadata: label === name ? undefined : { label } },
-    position,
-  );
+  return stepNode({ id: newId(), name, metadata: label === name ? undefined : { label } });
 }
 
-export function withNode(drawing: Drawing, name: string, position?: XYPosition): Drawing {
-  return { ...drawing, nodes: [...drawing.nodes, newNode(drawing, name, position)] };
+export function withNode(
+  drawing: Drawing,
+  name: string,
+  centre: XYPosition = { x: 0, y: 0 },
+): Drawing {
+  const node = newNode(drawing, name);
+  const position = { x: centre.x - (node.width ?? 0) / 2, y: centre.y - (node.height ?? 0) / 2 };
+  return { ...drawing, nodes: [...drawing.nodes, { ...node, position }] };
 }
 
 export function withLink(drawing: Drawing, source: string, target: string): Drawing {

@@ -7,7 +7,7 @@ import { type Diagnostic, linter } from '@codemirror/lint';
 import type { Extension } from '@codemirror/state';
 import { Decoration, MatchDecorator, ViewPlugin, type ViewUpdate } from '@codemirror/view';
 import { DslError, isTerminal, parseTask } from '@millrace/dsl';
-import { optionsOf } from '../apps/options.js';
+import { keyOf, optionsOf } from '../apps/options.js';
 
 /** What the server's own parser would refuse, and apps that are not registered. */
 export function problemsOf(text: string, apps: string[]): Diagnostic[] {
@@ -62,10 +62,10 @@ async function complete(
     const options = await optionsOf({ type: 'task', name }).catch(() => []);
     return {
       from: typed.from,
-      options: options.map(({ id, description }) => ({
-        label: `--${id}=`,
+      options: options.map((option) => ({
+        label: `--${keyOf(option, options)}=`,
         type: 'property',
-        info: description ?? undefined,
+        info: option.description ?? undefined,
       })),
     };
   }

@@ -10,7 +10,7 @@ const SUMMARY_LENGTH = 90;
 export function MessageBody({ of: { headers, body } }: { of: MessageResource }): ReactNode {
   return (
     <details>
-      <Text component="summary" size="xs" ff="monospace" truncate style={{ cursor: 'pointer' }}>
+      <Text component="summary" size="xs" ff="monospace" truncate>
         {body.slice(0, SUMMARY_LENGTH) || '(empty)'}
       </Text>
       <Mono>{`${printPairs(headers)}\n\n${body}`.trimStart()}</Mono>

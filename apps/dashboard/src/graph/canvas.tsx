@@ -56,7 +56,8 @@ export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }):
         }));
   return (
     <ReactFlow
-      nodeTypes={NODE_TYPES} edgeTypes={EDGE_TYPES}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
       fitView
       fitViewOptions={FIT}
       minZoom={0.03}

@@ -31,7 +31,7 @@ export function GraphView({ graph, marks, selected, onSelect }: GraphViewProps):
   };
   const tallest = drawing.nodes.reduce((most, { position }) => Math.max(most, position.y), 0);
   return (
-    <Box h={Math.min(tallest + 170, 520)}>
+    <Box h={Math.min(tallest + 130, 520)}>
       <Canvas
         nodes={nodes}
         edges={drawing.edges}

@@ -11,10 +11,22 @@ export interface Route {
 /** A handle stands a little out of its node. */
 const HANDLE_PX = 12;
 
-const isNear = (a: XYPosition, b: XYPosition): boolean => Math.hypot(a.x - b.x, a.y - b.y) < HANDLE_PX;
+const isNear = (a: XYPosition, b: XYPosition): boolean =>
+  Math.hypot(a.x - b.x, a.y - b.y) < HANDLE_PX;
 
-export const RoutedEdge = memo(function RoutedEdge({ sourceX, sourceY, targetX, targetY, data, label, markerEnd }: EdgeProps<Edge<{ route?: Route }>>): ReactNode {
-  const [from, to] = [{ x: sourceX, y: sourceY }, { x: targetX, y: targetY }];
+export const RoutedEdge = memo(function RoutedEdge({
+  sourceX,
+  sourceY,
+  targetX,
+  targetY,
+  data,
+  label,
+  markerEnd,
+}: EdgeProps<Edge<{ route?: Route }>>): ReactNode {
+  const [from, to] = [
+    { x: sourceX, y: sourceY },
+    { x: targetX, y: targetY },
+  ];
   const route = data?.route;
   // Once an end has been dragged away, the route leads nowhere useful.
   const via = route && isNear(route.from, from) && isNear(route.to, to) ? route.via : [];
@@ -26,5 +38,13 @@ export const RoutedEdge = memo(function RoutedEdge({ sourceX, sourceY, targetX, 
     return curve;
   });
   const [start = from, end = to] = [via[0], via.at(-1)];
-  return <BaseEdge path={`M${from.x},${from.y} ${curves.join(' ')}`} markerEnd={markerEnd} label={label} labelX={(start.x + end.x) / 2} labelY={via[via.length >> 1]?.y ?? (from.y + to.y) / 2} />;
+  return (
+    <BaseEdge
+      path={`M${from.x},${from.y} ${curves.join(' ')}`}
+      markerEnd={markerEnd}
+      label={label}
+      labelX={(start.x + end.x) / 2}
+      labelY={via[via.length >> 1]?.y ?? (from.y + to.y) / 2}
+    />
+  );
 });

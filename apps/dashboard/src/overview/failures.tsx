@@ -29,7 +29,16 @@ export function Failures({ tasks, period }: { tasks: FailedTask[]; period: strin
           </>
         ),
         State: ({ lastFailure }) => <State state={lastFailure.state} />,
-        Why: ({ lastFailure, lastOutput }) => <><Brief text={whyOf(lastFailure)} />{!whyOf(lastFailure).includes(lastOutput ?? '') && <Text component="div" c="dimmed"><Brief mono text={lastOutput} /></Text>}</>,
+        Why: ({ lastFailure, lastOutput }) => (
+          <>
+            <Brief text={whyOf(lastFailure)} />
+            {!whyOf(lastFailure).includes(lastOutput ?? '') && (
+              <Text component="div" c="dimmed">
+                <Brief mono text={lastOutput} />
+              </Text>
+            )}
+          </>
+        ),
         When: ({ lastFailure }) => <Time at={lastFailure.endTime} relative />,
         'Since then': ({ laterRun }) =>
           laterRun && (

@@ -139,7 +139,8 @@ export function Brief({
       <Text
         size={mono ? 'xs' : 'sm'}
         ff={mono ? 'monospace' : undefined}
-        lineClamp={2} miw={200}
+        lineClamp={2}
+        miw={200}
         title={text}
         style={{ overflowWrap: 'anywhere' }}
       >

@@ -20,8 +20,22 @@ export function Note({
           {title}
         </Text>
       )}
-      {children}
+      {typeof children === 'string' ? <Folded text={children} /> : children}
     </div>
+  );
+}
+
+const MOST_LINES = 4;
+
+/** A stack trace shows its first line, and opens to the rest. */
+function Folded({ text }: { text: string }): ReactNode {
+  const [first, ...rest] = text.split('\n');
+  if (rest.length < MOST_LINES) return text;
+  return (
+    <details>
+      <summary>{first}</summary>
+      <div className="mono">{rest.join('\n')}</div>
+    </details>
   );
 }
 

@@ -6,7 +6,7 @@ import {
 } from '@millrace/contracts';
 import { isTerminal, parseTask, stepLabel, type TaskApp } from '@millrace/dsl';
 import { type ReactNode, useMemo, useState } from 'react';
-import { defaultOf, typeOf, useOptions } from '../apps/options.js';
+import { defaultOf, keyOf, typeOf, useOptions } from '../apps/options.js';
 import { QUEUE, useShowLaunch } from '../executions/actions.js';
 import { type Fields, Form } from '../parts/action.js';
 import { LinesInput } from '../parts/lines-input.js';
@@ -111,6 +111,7 @@ function OptionInputs({ app, task }: { app: TaskApp; task: DefinitionSummary }):
               <OptionInput
                 key={option.id}
                 option={option}
+                label={keyOf(option, options)}
                 name={prefix + option.id}
                 usual={usualValue(option)}
               />
@@ -124,15 +125,17 @@ function OptionInputs({ app, task }: { app: TaskApp; task: DefinitionSummary }):
 
 function OptionInput({
   option,
+  label,
   name,
   usual,
 }: {
+  label: string;
   option: AppOption;
   name: string;
   usual: string;
 }): ReactNode {
   const type = typeOf(option);
-  const common = { name, label: option.id, description: option.description };
+  const common = { name, label, description: option.description };
   if (/^boolean$/i.test(type))
     return (
       <NativeSelect

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { FailedTask, OverviewResource, RunCounts } from '@millrace/contracts';
 import { Resources } from '@millrace/service';
 import {
@@ -6,7 +7,8 @@ import {
   listFailures,
   listServiceProcesses,
   readExecutions,
-  readLastLines, readLatestExecutions,
+  readOutputTails,
+  readLatestExecutions,
   type TaskFailures,
 } from '@millrace/store';
 import { Controller, Get } from '@nestjs/common';
@@ -18,6 +20,7 @@ import { Id, Input } from '../http/input.js';
 const HOUR_MS = 3_600_000;
 const FAILED_TASKS_SHOWN = 50;
 const SLICES = 24;
+const LONGEST_LINE = 500;
 
 const Period = z.object({
   hours: Id.min(1)
@@ -70,7 +73,9 @@ export class OverviewController {
   private async describe(failures: TaskFailures[]): Promise<FailedTask[]> {
     const { pool } = this.resources.database;
     const ids = failures.map(({ lastId }) => lastId);
-const [failed, lines, latest] = await Promise.all([readExecutions(pool, ids), readLastLines(pool, ids),
+    const [failed, tails, latest] = await Promise.all([
+      readExecutions(pool, ids),
+      readOutputTails(pool, ids),
       readLatestExecutions(
         pool,
         failures.map(({ name }) => name),
@@ -80,7 +85,25 @@ const [failed, lines, latest] = await Promise.all([readExecutions(pool, ids), re
       const record = failed.find(({ id }) => id === lastId);
       const later = latest.find((each) => each.name === name && each.id !== lastId);
       const laterRun = later ? { executionId: later.id, state: later.state } : null;
-      return record ? [{ failures, lastFailure: executionResource(record), lastOutput: lines.get(lastId) ?? null, laterRun }] : [];
+      return record
+        ? [
+            {
+              failures,
+              lastFailure: executionResource(record),
+              lastOutput: tellingLine(tails.get(lastId)),
+              laterRun,
+            },
+          ]
+        : [];
     });
   }
+}
+
+/** The last line that speaks of a failure, else the last of all. Indented ones belong to a stack trace. */
+function tellingLine(output = ''): string | null {
+  const lines = stripVTControlCharacters(output)
+    .split(/[\r\n]/)
+    .filter((line) => /^\S/.test(line));
+  const line = lines.findLast((each) => /error|exception|fatal|fail/i.test(each)) ?? lines.at(-1);
+  return line?.slice(0, LONGEST_LINE) ?? null;
 }

@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from 'node:util';
 import type { ExecutionState } from '@millrace/contracts';
 import { ACTIVE } from '../executions/execution.js';
 import { prepared, type Queryable, rowsOf } from '../queries.js';
@@ -31,17 +30,16 @@ export function listFailures(db: Queryable, since: Date, limit: number): Promise
 }
 
 const tails = prepared<{ id: number; tail: Buffer }>(`
-  SELECT failed.id, substring(bytes FROM greatest(length(bytes) - 2000, 1)) AS tail
+  SELECT failed.id, substring(bytes FROM greatest(length(bytes) - 16384, 1)) AS tail
   FROM unnest($1::bigint[]) failed(id), LATERAL (
     SELECT bytes FROM millrace.output_chunk WHERE execution_id = coalesce((
       SELECT max(step.id) FILTER (WHERE state = 'failed') FROM millrace.execution step
       WHERE parent_id = failed.id), failed.id)
     ORDER BY attempt DESC, start_offset DESC LIMIT 1) last`);
 
-/** The last line of each execution's output, or of its last failed child's. */
-export async function readLastLines(db: Queryable, ids: number[]): Promise<Map<number, string>> {
-  const lastLine = (tail: Buffer): string => stripVTControlCharacters(tail.toString()).trimEnd().split('\n').at(-1) ?? '';
-  return new Map((await tails(db, ids)).map(({ id, tail }) => [id, lastLine(tail)]));
+/** The end of each execution's output, or of its last failed child's. */
+export async function readOutputTails(db: Queryable, ids: number[]): Promise<Map<number, string>> {
+  return new Map((await tails(db, ids)).map(({ id, tail }) => [id, tail.toString()]));
 }
 
 /** Counts executions in equal slices of time. Slice 0 begins at `since`. */
