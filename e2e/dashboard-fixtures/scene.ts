@@ -18,7 +18,7 @@ await runJob(defineJob({
         if (order.total === 'n/a') throw new Error('The total is not a number.');
         return order;
       },
-      writer: { open: async () => ({ async write() {}, async close() {} }) },
+      writer: async () => {},
       skip: { limit: 10 },
     }),
     taskletStep({
