@@ -1,3 +1,4 @@
+import { MillraceClient } from '@millrace/client';
 import { eventually, TestServer } from '@millrace/testing';
 
 let server: TestServer;
@@ -109,6 +110,18 @@ it('sums up what failed, and whether it has run since', async () => {
   });
   const slices = await dashboard.runsOverTime(1);
   expect(slices.reduce((sum, { counts }) => sum + (counts.failed ?? 0), 0)).toBe(2);
+});
+
+it('sums up only the tasks that a token covers', async () => {
+  await server.run({ name: 'flaky', args: ['1'] });
+  const { token } = await server.client.access.createToken({
+    name: 'narrow',
+    roles: ['VIEW'],
+    tasks: ['go*'],
+  });
+  const { dashboard } = new MillraceClient({ url: server.url, token });
+  expect(await dashboard.overview(24)).toMatchObject({ failed: 0, failedTasks: [] });
+  expect((await dashboard.runsOverTime(1)).filter(({ counts }) => counts.failed)).toEqual([]);
 });
 
 it('pushes a burst of changes as a few updates', async () => {

@@ -109,14 +109,8 @@ it('says why an execution waits, and stops it only after asking', async () => {
 });
 
 it('offers a viewer no action', async () => {
-  const viewer = await logIn(browser, server);
-  const info = {
-    authenticationEnabled: true,
-    authenticated: true,
-    username: 'viewer',
-    roles: ['ROLE_VIEW'],
-  };
-  await viewer.route('**/security/info', (route) => route.fulfill({ json: info }));
+  const { token } = await server.client.access.createToken({ name: 'viewer', roles: ['VIEW'] });
+  const viewer = await logIn(browser, server, { token });
   for (const name of ['overview', 'tasks', 'schedule', 'job', 'dead-letters', 'streams'] as const) {
     await viewer.goto(scene.pages[name]);
     await settled(viewer);

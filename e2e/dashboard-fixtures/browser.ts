@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { MillraceClient } from '@millrace/client';
 import { run, type TestServer } from '@millrace/testing';
 import type { AxeResults } from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
@@ -34,7 +35,7 @@ export async function launchBrowser(): Promise<Browser> {
 export async function logIn(
   browser: Browser,
   server: TestServer,
-  options: BrowserContextOptions = {},
+  { token = server.token, ...options }: BrowserContextOptions & { token?: string } = {},
 ): Promise<Page> {
   const context = await browser.newContext({
     baseURL: `${server.url}/dashboard/`,
@@ -43,7 +44,7 @@ export async function logIn(
     ...options,
   });
   const page = await context.newPage();
-  await page.goto(await server.client.dashboard.loginLink());
+  await page.goto(await new MillraceClient({ url: server.url, token }).dashboard.loginLink());
   await page.getByRole('heading', { name: 'Overview' }).waitFor();
   return page;
 }

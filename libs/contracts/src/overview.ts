@@ -40,6 +40,8 @@ export interface RunCounts {
 
 export interface SecurityInfo {
   authenticationEnabled: boolean;
+  /** Whether people can log in at `/security/oidc/login`. */
+  identityProvider: boolean;
   authenticated: boolean;
   username: string | null;
   /** Such as `ROLE_VIEW`. */

@@ -8,7 +8,7 @@ import { Plus } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { type Fields, FormAction, notify } from '../parts/action.js';
 import { LinesInput } from '../parts/lines-input.js';
-import { parseLines, parsePairs, printPairs } from '../parts/lines.js';
+import { launchInputs, printPairs } from '../parts/lines.js';
 import { client } from '../server/client.js';
 import { useTaskNames } from '../tasks/task-names.js';
 
@@ -21,20 +21,18 @@ const ACTIONS = [
 
 const commaList = (text = ''): string[] => text.split(/[,\s]+/).filter(Boolean);
 
-function actionOf({
-  type,
-  url = '',
-  key = '',
-  timeoutSeconds,
-  to,
-  task = '',
-  args,
-  properties,
-}: Fields): SubscriptionAction {
+function actionOf(
+  { type, url = '', key = '', timeoutSeconds, to, task = '', args, properties }: Fields,
+  known?: SubscriptionAction,
+): SubscriptionAction {
   if (type === 'webhook') return { type, url, key, timeoutSeconds: Number(timeoutSeconds) };
   if (type === 'mail') return { type, to: commaList(to) };
   if (type === 'launch')
-    return { type, task, args: parseLines(args), properties: parsePairs(properties) };
+    return {
+      type,
+      task,
+      ...launchInputs({ args, properties }, known?.type === 'launch' ? known : undefined),
+    };
   return { type: 'log' };
 }
 
@@ -46,7 +44,7 @@ export function EditSubscription({ of: known }: { of?: SubscriptionResource }): 
       destination: fields.destination,
       taskNames: commaList(fields.taskNames),
       states: commaList(fields.states),
-      action: actionOf(fields),
+      action: actionOf(fields, known?.action),
       maxAttempts: Number(fields.maxAttempts),
     };
     const { warnings } = await client.events.subscriptions[known ? 'put' : 'create'](definition);

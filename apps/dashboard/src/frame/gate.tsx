@@ -45,6 +45,7 @@ export function Gate(): ReactNode {
   if (session.isPending) return null;
   return (
     <LoginForm
+      hasProvider={data?.identityProvider === true}
       error={session.error ?? error}
       isBusy={isPending || !!code}
       onSubmit={(token) => logIn({ token })}
@@ -59,10 +60,12 @@ async function logOut(): Promise<void> {
 }
 
 function LoginForm({
+  hasProvider,
   error,
   isBusy,
   onSubmit,
 }: {
+  hasProvider: boolean;
   error: Error | null;
   isBusy: boolean;
   onSubmit(token: string): void;
@@ -99,6 +102,11 @@ function LoginForm({
           <Button type="submit" loading={isBusy}>
             Log in
           </Button>
+          {hasProvider && (
+            <Button component="a" href="/security/oidc/login" variant="default">
+              Log in with single sign-on
+            </Button>
+          )}
         </Stack>
       </Paper>
     </Center>

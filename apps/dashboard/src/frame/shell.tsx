@@ -11,7 +11,7 @@ import {
 } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { LogOut, Moon, Sun } from 'lucide-react';
-import { Fragment, type ReactNode, use } from 'react';
+import { Fragment, type ReactNode, use, useEffect } from 'react';
 import { Link, Outlet, useLocation } from 'react-router';
 import { notifyFailure } from '../parts/action.js';
 import { State } from '../parts/state.js';
@@ -27,6 +27,7 @@ export function Shell({ onLogOut }: { onLogOut(): Promise<void> }): ReactNode {
   const session = use(Session);
   const { setColorScheme } = useMantineColorScheme();
   const otherScheme = useComputedColorScheme() === 'dark' ? 'light' : 'dark';
+  useEffect(() => void scrollTo(0, 0), [pathname]);
   const section = `/${pathname.split('/')[1]}`;
 
   return (

@@ -65,6 +65,7 @@ export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }):
       edges={edges}
     >
       <Background />
+      {props.children}
       <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
       {props.nodes.length >= MAP_FROM_NODES && (
         <MiniMap<StepNode> pannable zoomable nodeColor={colorOf} />

@@ -5,6 +5,7 @@ import { Download } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { ErrorNote } from '../parts/notes.js';
 import { client } from '../server/client.js';
+import { sleep } from '../server/sleep.js';
 import { LogLines } from './log-lines.js';
 import { LogView } from './log-view.js';
 
@@ -42,7 +43,7 @@ function useOutput(id: number): Followed {
         reader.bytesRead += fresh.length;
         reader.lines.append(reader.decoder.decode(fresh, { stream: true }));
         setProgress({ revision: reader.bytesRead });
-        await new Promise((resolve) => setTimeout(resolve, SHORTEST_GAP_MS));
+        await sleep(SHORTEST_GAP_MS);
       }
       setProgress({ revision: reader.bytesRead, isDone: true });
     }

@@ -1,11 +1,11 @@
 import { Button, Group, Modal, Stack, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { notifications } from '@mantine/notifications';
-import { describeError } from '@millrace/contracts';
+import { describeError, type Role } from '@millrace/contracts';
 import { useMutation } from '@tanstack/react-query';
 import type { LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type Role, useMay } from '../server/session.js';
+import { useMay } from '../server/session.js';
 import { ErrorNote } from './notes.js';
 
 export function notifyFailure(error: unknown): void {

@@ -1,8 +1,14 @@
-import { edited, parsePairs } from './lines.js';
+import { edited, launchInputs, parsePairs } from './lines.js';
 
 it('reads pairs as they are pasted, and names a line that is none', () => {
   expect(parsePairs('\ufeffa = 1\r\n\r\nb=x=y, z\n')).toEqual({ a: '1', b: 'x=y, z' });
   expect(() => parsePairs('a=1\noops')).toThrow('"oops"');
+});
+
+it('keeps what lines cannot express, unless it was edited', () => {
+  const known = { args: ['a', '', 'b'], properties: { sql: 'SELECT\n1' } };
+  expect(launchInputs({ args: 'a\r\n\r\nb', properties: 'sql=SELECT\r\n1' }, known)).toEqual(known);
+  expect(launchInputs({ args: 'c' }, known)).toEqual({ args: ['c'], properties: {} });
 });
 
 it('never saves a mask in place of a secret', () => {

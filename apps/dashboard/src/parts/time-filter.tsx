@@ -1,11 +1,11 @@
 import { TextInput } from '@mantine/core';
 import { format, isValid } from 'date-fns';
 import type { ReactNode } from 'react';
-import { useUrlValue } from './url-state.js';
+import { useTypedUrlValue } from './url-state.js';
 
 /** The address holds the instant, so that a link means the same in every time zone. */
 export function TimeFilter({ name, label }: { name: string; label: string }): ReactNode {
-  const [value = '', setValue] = useUrlValue(name);
+  const [value, setValue] = useTypedUrlValue(name);
   return (
     <TextInput
       type="datetime-local"

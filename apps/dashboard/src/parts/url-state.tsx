@@ -18,6 +18,22 @@ export function useUrlValue(name: string): [string | undefined, (value?: string 
   return [params.get(name) || undefined, set];
 }
 
+/** For an input, which changes at once while the address follows after a pause. */
+export function useTypedUrlValue(name: string): [string, (text: string) => void] {
+  const [value = '', setValue] = useUrlValue(name);
+  const [draft, setDraft] = useState<string>();
+  const commit = useDebouncedCallback(setValue, 250);
+  useEffect(
+    () => setDraft((text) => (commit.isPending() || text?.trim() === value ? text : undefined)),
+    [value, commit],
+  );
+  function type(text: string): void {
+    setDraft(text);
+    commit(text.trim());
+  }
+  return [draft ?? value, type];
+}
+
 interface FilterProps {
   name: string;
   label: string;
@@ -29,10 +45,7 @@ export function TextFilter({
   suggestions,
   placeholder,
 }: FilterProps & { placeholder?: string; suggestions?: string[] }): ReactNode {
-  const [value = '', setValue] = useUrlValue(name);
-  const [draft, setDraft] = useState<string>();
-  const commit = useDebouncedCallback(setValue, 250);
-  useEffect(() => setDraft((text) => (text?.trim() === value ? text : undefined)), [value]);
+  const [value, setValue] = useTypedUrlValue(name);
   return (
     <>
       <TextInput
@@ -42,11 +55,8 @@ export function TextFilter({
         placeholder={placeholder}
         leftSection={<Search size={14} />}
         list={suggestions && `${name}-suggestions`}
-        value={draft ?? value}
-        onChange={({ target }) => {
-          setDraft(target.value);
-          commit(target.value.trim());
-        }}
+        value={value}
+        onChange={({ target }) => setValue(target.value)}
       />
       {suggestions && (
         <datalist id={`${name}-suggestions`}>

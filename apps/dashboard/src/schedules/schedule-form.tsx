@@ -11,7 +11,7 @@ import { type ReactNode, useState } from 'react';
 import { useNavigate } from 'react-router';
 import { DialogAction, type Fields, Form, notify } from '../parts/action.js';
 import { LinesInput } from '../parts/lines-input.js';
-import { parseLines, parsePairs, printPairs } from '../parts/lines.js';
+import { launchInputs, printPairs } from '../parts/lines.js';
 import { pathTo } from '../parts/links.js';
 import { ErrorNote, Note } from '../parts/notes.js';
 import { client } from '../server/client.js';
@@ -52,12 +52,16 @@ function ScheduleForm({
   const [timeZone, setTimeZone] = useState(start.timeZone);
 
   async function save({ scheduleName = '', task = '', ...fields }: Fields): Promise<void> {
+    const { args, properties } = launchInputs(fields, {
+      args: start.arguments,
+      properties: start.properties,
+    });
     const settings = {
       taskDefinitionName: task,
       expression,
       timeZone,
-      arguments: parseLines(fields.arguments),
-      properties: parsePairs(fields.properties),
+      arguments: args,
+      properties,
       overlap: fields.overlap as OverlapPolicy,
       catchUp: fields.catchUp as CatchUpPolicy,
       catchUpWindow: fields.catchUpWindow,
@@ -144,7 +148,7 @@ function ScheduleForm({
         />
       </Group>
       <LinesInput
-        name="arguments"
+        name="args"
         label="Arguments"
         description="One a line."
         defaultValue={start.arguments.join('\n')}

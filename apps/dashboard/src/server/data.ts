@@ -7,6 +7,7 @@ import {
   useQuery,
   type UseQueryResult,
 } from '@tanstack/react-query';
+import { sleep } from './sleep.js';
 
 export const SESSION_KEY = ['session'];
 
@@ -49,6 +50,9 @@ export function useData<Data>(
   });
 }
 
+/** A read that hangs, as when its service is down, holds up the others no longer than this. */
+const LONGEST_ROUND_MS = 2000;
+
 let isDue = false;
 let isRefreshing = false;
 
@@ -64,9 +68,12 @@ export async function refresh(): Promise<void> {
     // A read that is already under way may have missed the change.
     isDue = queries.isFetching({ ...pushed, type: 'active' }) > 0;
     const began = performance.now();
-    await queries.invalidateQueries(pushed, { cancelRefetch: false });
+    await Promise.race([
+      queries.invalidateQueries(pushed, { cancelRefetch: false }),
+      sleep(LONGEST_ROUND_MS),
+    ]);
     // Resting as long as the round took keeps a page from taking over a busy server.
-    await new Promise((resolve) => setTimeout(resolve, performance.now() - began));
+    await sleep(performance.now() - began);
   }
   isRefreshing = false;
 }

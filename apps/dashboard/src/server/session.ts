@@ -1,7 +1,5 @@
-import type { SecurityInfo } from '@millrace/client';
+import type { Role, SecurityInfo } from '@millrace/client';
 import { createContext, use } from 'react';
-
-export type Role = 'VIEW' | 'CREATE' | 'MODIFY' | 'DEPLOY' | 'DESTROY' | 'SCHEDULE' | 'MANAGE';
 
 export const Session = createContext<SecurityInfo | undefined>(undefined);
 

@@ -13,7 +13,7 @@ import {
 } from '@millrace/store';
 import { Controller, Get } from '@nestjs/common';
 import { z } from 'zod';
-import { Requires } from '../access/rules.js';
+import { type Principal, Requires, Who } from '../access/rules.js';
 import { executionResource } from '../executions/resources.js';
 import { Id, Input } from '../http/input.js';
 
@@ -33,13 +33,16 @@ export class OverviewController {
   constructor(private readonly resources: Resources) {}
 
   @Get()
-  @Requires('VIEW')
-  async overview(@Input(Period) { hours }: z.output<typeof Period>): Promise<OverviewResource> {
+  @Requires('VIEW', { tasks: 'filtered' })
+  async overview(
+    @Input(Period) { hours }: z.output<typeof Period>,
+    @Who() { tasks }: Principal,
+  ): Promise<OverviewResource> {
     const { database, broker } = this.resources;
     const since = new Date(Date.now() - hours * HOUR_MS);
     const [unfinished, failures, processes] = await Promise.all([
-      countUnfinished(database.pool),
-      listFailures(database.pool, since, FAILED_TASKS_SHOWN),
+      countUnfinished(database.pool, tasks),
+      listFailures(database.pool, tasks, since, FAILED_TASKS_SHOWN),
       listServiceProcesses(database.pool),
     ]);
     return {
@@ -56,12 +59,20 @@ export class OverviewController {
   }
 
   @Get('runs')
-  @Requires('VIEW')
-  async runs(@Input(Period) { hours }: z.output<typeof Period>): Promise<RunCounts[]> {
+  @Requires('VIEW', { tasks: 'filtered' })
+  async runs(
+    @Input(Period) { hours }: z.output<typeof Period>,
+    @Who() { tasks }: Principal,
+  ): Promise<RunCounts[]> {
     const sliceMs = (hours * HOUR_MS) / SLICES;
     // Slices begin at round times, so that the bars stand still from one reading to the next.
     const since = (Math.floor(Date.now() / sliceMs) - SLICES) * sliceMs;
-    const rows = await countRuns(this.resources.database.pool, new Date(since), sliceMs / 1000);
+    const rows = await countRuns(
+      this.resources.database.pool,
+      tasks,
+      new Date(since),
+      sliceMs / 1000,
+    );
     return Array.from({ length: SLICES + 1 }, (_, index) => {
       const from = new Date(since + index * sliceMs);
       const own = rows.filter((row) => row.from.getTime() === from.getTime());

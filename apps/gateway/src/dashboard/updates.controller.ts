@@ -53,7 +53,7 @@ export class UpdatesController {
 
   /** Server-sent events that say only "look again", so each reader sees no more than it may. */
   @Get('updates')
-  @Requires('VIEW')
+  @Requires('VIEW', { tasks: 'none' })
   updates(@Res() reply: FastifyReply): void {
     const ended = this.closing.of(reply);
     const { raw } = reply.hijack();

@@ -1,13 +1,23 @@
-import type { ExecutionState } from '@millrace/contracts';
+import type { ExecutionState, Grant } from '@millrace/contracts';
 import { ACTIVE } from '../executions/execution.js';
 import { prepared, type Queryable, rowsOf } from '../queries.js';
+import { likePatterns } from '../task-names.js';
+
+/** Patterns of task names, as in a grant. Null covers every task. */
+type Tasks = Grant['tasks'];
+
+const covered = (parameter: string): string =>
+  `(${parameter}::text[] IS NULL OR name LIKE ANY(${parameter}))`;
 
 const unfinished = prepared<{ running: number; queued: number }>(`
-  SELECT (SELECT count(*) FROM millrace.execution WHERE ${ACTIVE}) AS running,
-    (SELECT count(*) FROM millrace.execution WHERE state = 'queued') AS queued`);
+  SELECT (SELECT count(*) FROM millrace.execution WHERE ${ACTIVE} AND ${covered('$1')}) AS running,
+    (SELECT count(*) FROM millrace.execution WHERE state = 'queued' AND ${covered('$1')}) AS queued`);
 
-export async function countUnfinished(db: Queryable): Promise<{ running: number; queued: number }> {
-  return (await unfinished(db))[0] ?? { running: 0, queued: 0 };
+export async function countUnfinished(
+  db: Queryable,
+  tasks: Tasks,
+): Promise<{ running: number; queued: number }> {
+  return (await unfinished(db, likePatterns(tasks)))[0] ?? { running: 0, queued: 0 };
 }
 
 export interface TaskFailures {
@@ -21,12 +31,17 @@ export interface TaskFailures {
 const failures = prepared<TaskFailures>(`
   SELECT name, count(*) AS failures, max(id) AS "lastId", (sum(count(*)) OVER ())::bigint AS total
   FROM millrace.execution
-  WHERE state IN ('failed', 'lost') AND parent_id IS NULL AND ended_at >= $1
+  WHERE state IN ('failed', 'lost') AND parent_id IS NULL AND ended_at >= $1 AND ${covered('$3')}
   GROUP BY name ORDER BY max(ended_at) DESC LIMIT $2`);
 
 /** The tasks that failed or were lost since a time, the most recent first. */
-export function listFailures(db: Queryable, since: Date, limit: number): Promise<TaskFailures[]> {
-  return failures(db, since, limit);
+export function listFailures(
+  db: Queryable,
+  tasks: Tasks,
+  since: Date,
+  limit: number,
+): Promise<TaskFailures[]> {
+  return failures(db, since, limit, likePatterns(tasks));
 }
 
 const tails = prepared<{ id: number; tail: Buffer }>(`
@@ -45,6 +60,7 @@ export async function readOutputTails(db: Queryable, ids: number[]): Promise<Map
 /** Counts executions in equal slices of time. Slice 0 begins at `since`. */
 export function countRuns(
   db: Queryable,
+  tasks: Tasks,
   since: Date,
   sliceSeconds: number,
 ): Promise<{ from: Date; state: ExecutionState; count: number }[]> {
@@ -53,8 +69,9 @@ export function countRuns(
     db,
     `SELECT date_bin(make_interval(secs => $2), coalesce(started_at, created_at), $1) AS "from",
        state, count(*)
-     FROM millrace.execution WHERE coalesce(started_at, created_at) >= $1 GROUP BY 1, 2`,
-    [since, sliceSeconds],
+     FROM millrace.execution WHERE coalesce(started_at, created_at) >= $1 AND ${covered('$3')}
+     GROUP BY 1, 2`,
+    [since, sliceSeconds, likePatterns(tasks)],
   );
 }
 
