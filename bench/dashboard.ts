@@ -11,20 +11,22 @@ const FRAMES = 120;
 /** How long each page takes to show its data, and how long a frame takes in a large graph and log. */
 export default async function (bench: Bench): Promise<void> {
   const browser = await launchBrowser();
-  const server = await TestServer.start();
+  const server = await TestServer.start({ privateDatabase: true });
   async function measure(work: string, once: () => Promise<number>): Promise<void> {
     const values: number[] = [];
     while (values.length < bench.rounds) values.push(await once());
     bench.report({ work, unit: 'ms', values });
   }
   try {
-    await fillHistory(server.databaseUrl ?? '', EXECUTIONS, DAYS);
     const { graph, log } = await runLargeTasks(server);
+    await fillHistory(server, EXECUTIONS, DAYS);
     const page = await logIn(browser, server);
     const open = async (path: string, sign: string): Promise<void> => {
       await page.goto(path, { waitUntil: 'commit' });
       // Playwright's own waiting looks too seldom to time by.
-await page.evaluate(`(async () => { while (!document.querySelector('${sign}')) await new Promise(requestAnimationFrame); })()`);
+      await page.evaluate(
+        `(async () => { while (!document.querySelector('${sign}')) await new Promise(requestAnimationFrame); })()`,
+      );
     };
     const pages: Record<string, [string, string]> = {
       'the overview': ['.', 'tbody'],
@@ -32,6 +34,7 @@ await page.evaluate(`(async () => { while (!document.querySelector('${sign}')) a
       'failed executions': ['executions?state=failed,lost', 'tbody'],
       'completed executions of a task': ['executions?state=completed&name=sync-crm', 'tbody'],
       tasks: ['tasks', 'tbody'],
+      'the audit trail': ['audit', 'tbody'],
       'a log of 100,000 lines': [`executions/${log}`, '[data-line="100000"]'],
       'a run of 200 steps': [`executions/${graph}`, '.step[data-tone]'],
     };

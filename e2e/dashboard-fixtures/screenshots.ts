@@ -10,9 +10,9 @@ const DRAWING_MS = 400;
 
 const [folder = '.cache/screenshots'] = process.argv.slice(2);
 const browser = await launchBrowser();
-const server = await TestServer.start();
+const server = await TestServer.start({ privateDatabase: true });
 try {
-  await fillHistory(server.databaseUrl ?? '', 600, 7);
+  await fillHistory(server, 600, 7);
   const { pages } = await setScene(server);
   for (const colorScheme of ['light', 'dark'] as const) {
     const page = await logIn(browser, server, { colorScheme });

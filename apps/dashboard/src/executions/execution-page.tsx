@@ -1,6 +1,5 @@
 import { type ExecutionResource, isFinal } from '@millrace/client';
-import { Skeleton } from '@mantine/core';
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { useParams } from 'react-router';
 import { JobList } from '../jobs/job-list.js';
 import { LockList } from '../locks/lock-list.js';
@@ -8,6 +7,7 @@ import { ExecutionLog } from '../log/execution-log.js';
 import { ExecutionLink, NameLink, pathTo, To } from '../parts/links.js';
 import { Pairs } from '../parts/list.js';
 import { Empty, Loaded, Note } from '../parts/notes.js';
+import { onDemand } from '../parts/on-demand.js';
 import { Facts, Page, Section } from '../parts/page.js';
 import { State, toneOf } from '../parts/state.js';
 import { Duration, Time } from '../parts/time.js';
@@ -18,7 +18,7 @@ import { ExecutionActions } from './actions.js';
 import { Attempts, Properties } from './details.js';
 import { whyOf } from './execution-list.js';
 
-const Run = lazy(() => import('../composed/run.js'));
+const Run = onDemand(() => import('../composed/run.js'));
 
 export default function ExecutionPage(): ReactNode {
   const id = Number(useParams().id);
@@ -77,11 +77,7 @@ function Execution({ of: execution }: { of: ExecutionResource }): ReactNode {
       />
       <UrlTabs
         tabs={{
-          Steps: composed && (
-            <Suspense fallback={<Skeleton h={240} />}>
-              <Run of={execution} />
-            </Suspense>
-          ),
+          Steps: composed && <Run of={execution} />,
           Log: !composed && (
             <Section>
               <ExecutionLog of={execution} />

@@ -14,7 +14,8 @@ import { isControl, type StepNode, titleOf } from './drawing.js';
 import { RoutedEdge } from './routed-edge.js';
 
 export const FIT = { maxZoom: 1, padding: '24px' } as const;
-const MAP_FROM_NODES = 25;
+/** From this size on, a graph gets a map, and only its part in view is drawn. */
+export const LARGE_GRAPH = 25;
 
 const Step = memo(function Step({ data, isConnectable }: NodeProps<StepNode>): ReactNode {
   const title = titleOf(data);
@@ -45,6 +46,7 @@ const colorOf = ({ data }: StepNode): string => `var(--${toneOf(data.state ?? ''
 
 /** It fills its parent, which needs a height. */
 export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }): ReactNode {
+  const isLarge = props.nodes.length >= LARGE_GRAPH;
   const titles = new Map(props.nodes.map(({ id, data }) => [id, titleOf(data)]));
   // Without this, a screen reader would name a link by the ids of its ends.
   const edges =
@@ -61,15 +63,14 @@ export function Canvas(props: ReactFlowProps<StepNode> & { nodes: StepNode[] }):
       fitView
       fitViewOptions={FIT}
       minZoom={0.03}
+      onlyRenderVisibleElements={isLarge}
       {...props}
       edges={edges}
     >
       <Background />
       {props.children}
       <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
-      {props.nodes.length >= MAP_FROM_NODES && (
-        <MiniMap<StepNode> pannable zoomable nodeColor={colorOf} />
-      )}
+      {isLarge && <MiniMap<StepNode> pannable zoomable nodeColor={colorOf} />}
     </ReactFlow>
   );
 }

@@ -1,6 +1,13 @@
 import { Graph, layout } from '@dagrejs/dagre';
 import type { GraphNode, TaskGraph } from '@millrace/dsl';
-import { type Edge, MarkerType, type Node, type Rect, type XYPosition } from '@xyflow/react';
+import {
+  type Edge,
+  MarkerType,
+  type Node,
+  Position,
+  type Rect,
+  type XYPosition,
+} from '@xyflow/react';
 import type { Route } from './routed-edge.js';
 
 export type StepNode = Node<Omit<GraphNode, 'id'> & { state?: string; detail?: string }, 'step'>;
@@ -22,7 +29,13 @@ export function titleOf({ name, metadata }: Omit<GraphNode, 'id'>): string {
 
 export function stepNode({ id, ...data }: GraphNode, position = { x: 0, y: 0 }): StepNode {
   const size = isControl(data) ? { width: 60, height: 30 } : { width: 150, height: 48 };
-  return { id, type: 'step', data, position, ariaLabel: titleOf(data), ...size };
+  // With its handles known, a node that is out of view need not be drawn to be measured.
+  const y = size.height / 2;
+  const handles: StepNode['handles'] = [
+    { type: 'target', position: Position.Left, x: 0, y },
+    { type: 'source', position: Position.Right, x: size.width, y },
+  ];
+  return { id, type: 'step', data, position, handles, ariaLabel: titleOf(data), ...size };
 }
 
 /** A link with a condition is a transition, which is dashed and labelled. */

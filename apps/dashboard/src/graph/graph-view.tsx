@@ -1,14 +1,16 @@
 import { Box } from '@mantine/core';
 import type { TaskGraph } from '@millrace/dsl';
-import { type ReactNode, useEffect, useMemo } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { useNodesState } from '@xyflow/react';
-import { Canvas } from './canvas.js';
+import { Canvas, FIT, LARGE_GRAPH } from './canvas.js';
 import { draw, isControl, type StepNode, titleOf } from './drawing.js';
+
+const READABLE_ZOOM = 0.7;
 
 export type Marks = Map<string, { state: string; detail?: string }>;
 
 interface GraphViewProps {
-  /** Keep it the same object: a new one is laid out again. */
+  /** It is laid out once, so give the view another `key` along with another graph. */
   graph: TaskGraph;
   /** By the step's label. */
   marks?: Marks;
@@ -18,22 +20,31 @@ interface GraphViewProps {
 
 /** A graph to look at, with its steps coloured by state. */
 export function GraphView({ graph, marks, selected, onSelect }: GraphViewProps): ReactNode {
-  const drawing = useMemo(() => draw(graph), [graph]);
-  const [nodes, setNodes, onNodesChange] = useNodesState<StepNode>(drawing.nodes);
-  useEffect(() => setNodes(drawing.nodes), [drawing, setNodes]);
+  const [drawing] = useState(() => draw(graph));
+  const [nodes, setNodes, onNodesChange] = useNodesState<StepNode>(
+    drawing.nodes.map((node) => marked(node, marks, selected)),
+  );
   useEffect(
     () => setNodes((all) => all.map((node) => marked(node, marks, selected))),
-    [drawing, marks, selected, setNodes],
+    [marks, selected, setNodes],
   );
 
   const choose = (node: StepNode | undefined): void => {
     if (node && !isControl(node.data)) onSelect?.(titleOf(node.data));
   };
+  // A large graph cannot be read whole, so it opens at the step that matters.
+  const focus =
+    drawing.nodes.length < LARGE_GRAPH
+      ? undefined
+      : (drawing.nodes.find(({ data }) => titleOf(data) === selected) ??
+        drawing.nodes.find(({ data }) => marks?.get(titleOf(data))?.state === 'running') ??
+        drawing.nodes.find(({ data }) => data.name === 'START'));
   const tallest = drawing.nodes.reduce((most, { position }) => Math.max(most, position.y), 0);
   return (
     <Box h={Math.min(tallest + 130, 520)}>
       <Canvas
         nodes={nodes}
+        fitViewOptions={focus ? { nodes: [focus], maxZoom: READABLE_ZOOM } : FIT}
         edges={drawing.edges}
         onNodesChange={onNodesChange}
         nodesDraggable={false}

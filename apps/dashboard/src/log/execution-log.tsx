@@ -9,7 +9,8 @@ import { sleep } from '../server/sleep.js';
 import { LogLines } from './log-lines.js';
 import { LogView } from './log-view.js';
 
-const SHORTEST_GAP_MS = 50;
+const SHORTEST_GAP_MS = 100;
+const TRICKLE_BYTES = 32_768;
 
 interface Followed {
   lines: LogLines;
@@ -43,7 +44,8 @@ function useOutput(id: number): Followed {
         reader.bytesRead += fresh.length;
         reader.lines.append(reader.decoder.decode(fresh, { stream: true }));
         setProgress({ revision: reader.bytesRead });
-        await sleep(SHORTEST_GAP_MS);
+        // A trickle is gathered into larger pieces, and a backlog is read at full speed.
+        if (bytes.length < TRICKLE_BYTES) await sleep(SHORTEST_GAP_MS);
       }
       setProgress({ revision: reader.bytesRead, isDone: true });
     }

@@ -1,7 +1,8 @@
-import { Grid, SegmentedControl, SimpleGrid, Skeleton, Stack } from '@mantine/core';
-import { lazy, type ReactNode, Suspense } from 'react';
+import { Grid, SegmentedControl, SimpleGrid, Stack } from '@mantine/core';
+import type { ReactNode } from 'react';
 import { useDeadLetterGroups } from '../events/dead-letter-groups.js';
 import { Loaded } from '../parts/notes.js';
+import { onDemand } from '../parts/on-demand.js';
 import { Page, Section } from '../parts/page.js';
 import { useUrlValue } from '../parts/url-state.js';
 import { client } from '../server/client.js';
@@ -13,7 +14,7 @@ import { NextSchedules } from './next-schedules.js';
 import { Services } from './services.js';
 
 // The chart's library is large, and what failed should not wait for it.
-const RunsChart = lazy(() => import('./runs-chart.js'));
+const RunsChart = onDemand(() => import('./runs-chart.js'));
 
 const PERIODS = { '1': '1 hour', '24': '24 hours', '72': '3 days', '168': '7 days' };
 
@@ -72,9 +73,7 @@ export default function OverviewPage(): ReactNode {
         <Grid.Col span={{ base: 12, lg: 8 }}>
           <Stack>
             <Section title="Runs over time" padded>
-              <Suspense fallback={<Skeleton h={220} />}>
-                <RunsChart hours={hours} />
-              </Suspense>
+              <RunsChart hours={hours} />
             </Section>
             <NextSchedules />
           </Stack>

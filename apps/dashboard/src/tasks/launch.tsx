@@ -1,10 +1,10 @@
 import type { DefinitionSummary } from '@millrace/client';
-import { Skeleton } from '@mantine/core';
 import { Play } from 'lucide-react';
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { DialogAction } from '../parts/action.js';
+import { onDemand } from '../parts/on-demand.js';
 
-const LaunchForm = lazy(() => import('./launch-form.js'));
+const LaunchForm = onDemand(() => import('./launch-form.js'));
 
 export function Launch({ task, small }: { task: DefinitionSummary; small?: boolean }): ReactNode {
   return (
@@ -16,11 +16,7 @@ export function Launch({ task, small }: { task: DefinitionSummary; small?: boole
       primary={!small}
       title={`Launch ${task.name}`}
     >
-      {(close) => (
-        <Suspense fallback={<Skeleton h={300} />}>
-          <LaunchForm task={task} close={close} />
-        </Suspense>
-      )}
+      {(close) => <LaunchForm task={task} close={close} />}
     </DialogAction>
   );
 }
