@@ -25,7 +25,12 @@ export default async function (bench: Bench): Promise<void> {
       await page.goto(path, { waitUntil: 'commit' });
       // Playwright's own waiting looks too seldom to time by.
       await page.evaluate(
-        `(async () => { while (!document.querySelector('${sign}')) await new Promise(requestAnimationFrame); })()`,
+        `(async () => {
+        while (!document.querySelector('${sign}')) {
+          if (performance.now() > 60_000) throw new Error('${path} did not open');
+          await new Promise(requestAnimationFrame);
+        }
+      })()`,
       );
     };
     const pages: Record<string, [string, string]> = {

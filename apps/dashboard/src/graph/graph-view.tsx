@@ -1,8 +1,8 @@
 import { Box } from '@mantine/core';
 import type { TaskGraph } from '@millrace/dsl';
 import { type ReactNode, useEffect, useState } from 'react';
-import { useNodesState } from '@xyflow/react';
-import { Canvas, FIT, LARGE_GRAPH } from './canvas.js';
+import { useNodesState, type Viewport, type XYPosition } from '@xyflow/react';
+import { Canvas, LARGE_GRAPH } from './canvas.js';
 import { draw, isControl, type StepNode, titleOf } from './drawing.js';
 
 const READABLE_ZOOM = 0.7;
@@ -40,11 +40,13 @@ export function GraphView({ graph, marks, selected, onSelect }: GraphViewProps):
         drawing.nodes.find(({ data }) => marks?.get(titleOf(data))?.state === 'running') ??
         drawing.nodes.find(({ data }) => data.name === 'START'));
   const tallest = drawing.nodes.reduce((most, { position }) => Math.max(most, position.y), 0);
+  const height = Math.min(tallest + 130, 520);
   return (
-    <Box h={Math.min(tallest + 130, 520)}>
+    <Box h={height}>
       <Canvas
         nodes={nodes}
-        fitViewOptions={focus ? { nodes: [focus], maxZoom: READABLE_ZOOM } : FIT}
+        fitView={!focus}
+        defaultViewport={focus && viewportAt(focus.position, height)}
         edges={drawing.edges}
         onNodesChange={onNodesChange}
         nodesDraggable={false}
@@ -62,6 +64,12 @@ export function GraphView({ graph, marks, selected, onSelect }: GraphViewProps):
       />
     </Box>
   );
+}
+
+/** Shows a place near the left edge, with what leads to it. */
+function viewportAt({ x, y }: XYPosition, height: number): Viewport {
+  const zoom = READABLE_ZOOM;
+  return { x: Math.min(300 - x * zoom, 24), y: height / 2 - y * zoom, zoom };
 }
 
 /** An unchanged node stays the same object, so an update redraws only the steps that it concerns. */
