@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { run, TestServer } from '@millrace/testing';
+import { built, JAVA_OPTIONS, javaAndMaven } from './fixtures/jars.js';
+import { OLD_JAVA_OPTIONS, scdfJar } from './fixtures/scdf.js';
+
+let server, java, greeter, job, step;
+beforeAll(async () => {
+  [server, { java }] = await Promise.all([TestServer.start(), javaAndMaven()]);
+  greeter = pathToFileURL(server.file('greeter-1.0.sh', '#!/bin/sh\necho "$@"\n')).href;
+  // Its table is missing, so its job fails, and can be restarted.
+  const definition = `csv-to-postgres --file=${server.file('rows.csv', 'id\n1\n')} --table=absent --target=${server.databaseUrl}`;
+  await server.client.tasks.create({ name: 'load', definition });
+  const { jobExecutionIds } = await server.run({ name: 'load' });
+  job = await server.client.jobs.get(jobExecutionIds[0]);
+  [step] = job.jobExecution.stepExecutions;
+}, 600_000);
+afterAll(() => server.stop());
+
+it("serves SCDF's Java client", async () => {
+  const tour = join(await built('scdf'), 'rest-client.jar');
+  const args = [server.url, server.token, greeter, job.name];
+  const output = await run(java, [...JAVA_OPTIONS, '-jar', tour, ...args]);
+  const shown = [...output.matchAll(/^> (\w+): (.*)$/gm)].map(([, ...pair]) => pair);
+  expect(Object.fromEntries(shown)).toEqual({
+    version: '2.11.5',
+    app: 'greeter',
+    proposal: 'greeter',
+    task: 'greeter --tone=warm',
+    valid: '{task:greet=valid}',
+    platform: 'default',
+    status: 'COMPLETE',
+    log: '--tone=warm --to=you a=1 --b=2',
+    executions: '1',
+    slots: '20',
+    job: 'FAILED absent',
+    jobs: '1',
+    instance: 'csv-to-postgres',
+    progress: '1.0',
+    schedule: 'yearly',
+    refusal: 'Could not find task definition named greet',
+  });
+}, 600_000);
+
+it("runs a command file in SCDF's Java shell, with the token as its password", async () => {
+  const { executionId } = await server.run({ name: 'load' });
+  const next = executionId + 1;
+  const imported = server.file('apps.properties', `task.imported=${greeter}\n`);
+  const ofStep = `--id ${step.id} --jobExecutionId ${job.executionId}`;
+  // Unlike later versions, this one takes a log for JSON and sends a new schedule as a multipart form.
+  await server.cli(
+    ...'task schedule create yearly --definitionName load --expression @yearly'.split(' '),
+  );
+  const expected = {
+    'dataflow config info': /Millrace/,
+    [`app register --name hello --type task --uri ${greeter}`]:
+      /Successfully registered application 'task:hello'/,
+    [`app import --uri file:${imported}`]:
+      /Successfully registered applications: \[task.imported\]/,
+    'app list': /imported/,
+    'app info --name timestamp --type task': /timestamp\.format/,
+    'app default --id task:hello --version 1.0': /New default Application task:hello:1.0/,
+    'task create hi --definition "hello --password=x"': /Created new task 'hi'/,
+    'task validate hi': /task:hi\s*│valid/,
+    'task list': /hello --password='\*+'/,
+    'task platform-list': /default\s*│Local/,
+    'task launch hi --arguments "a=1" --properties "app.hello.b=2"': RegExp(`execution id ${next}`),
+    'task execution list --name hi': RegExp(`hi\\s*│${next}`),
+    [`task execution status --id ${next}`]: /Arguments\s*│\[a=1\]/,
+    'task execution current': /default\s*│Local\s*│\d\s*│20/,
+    [`task execution stop --ids ${next}`]: /Request to stop/,
+    'job execution list': RegExp(job.name),
+    [`job execution display --id ${job.executionId}`]: /Execution Status\s*│FAILED/,
+    [`job instance display --id ${job.jobId}`]: /FAILED/,
+    [`job execution step list --id ${job.executionId}`]: RegExp(step.stepName),
+    [`job execution step progress ${ofStep}`]: /100\.0%/,
+    [`job execution step display ${ofStep}`]: /Exit Description/,
+    [`job execution restart --id ${job.executionId}`]: /Restart request has been sent/,
+    [`task execution cleanup --id ${executionId}`]: /Request to clean up/,
+    'task schedule list': /yearly\s*│load/,
+    'task schedule destroy --name yearly': /Deleted task schedule/,
+    'task destroy hi': /Destroyed task 'hi'/,
+    'task all destroy --force': /All tasks destroyed/,
+    'app unregister --name hello --type task': /Successfully unregistered application 'hello'/,
+    'app all unregister': /unregistered applications/,
+  };
+  const output = await run(
+    java,
+    [
+      ...OLD_JAVA_OPTIONS,
+      '-Dfile.encoding=UTF-8',
+      `-Duser.home=${server.folder}`,
+      '-jar',
+      await scdfJar('shell'),
+      `--dataflow.uri=${server.url}`,
+      '--dataflow.username=operator',
+      `--dataflow.password=${server.token}`,
+      `--spring.shell.commandFile=${server.file('commands', Object.keys(expected).join('\n'))}`,
+    ],
+    { cwd: server.folder },
+  );
+  for (const pattern of Object.values(expected)) expect(output).toMatch(pattern);
+}, 600_000);
