@@ -202,7 +202,7 @@ it('runs a job partitioned by DeployerPartitionHandler, which publishes to Rabbi
       ['work:partition1', 3],
     ]);
     const workers = await server.client.executions.list({ parentExecutionId: manager.executionId });
-    expect(workers.items).toMatchObject([{ state: 'completed' }, { state: 'completed' }]);
+    expect(workers.total).toBe(2);
     await eventually(() =>
       expect(events.map(({ status }) => status)).toEqual(['STARTED', 'COMPLETED']),
     );

@@ -79,7 +79,7 @@ it('completes commands, names and options at the prompt, and remembers what hold
     for (const key of keys.split(/(\t)/).filter(Boolean)) {
       // Readline takes a tab within other text for pasted text.
       shell.stdin.write(key);
-      if (!/[\t\r\x03]/.test(key)) await eventually(() => expect(screen).toContain(key));
+      if (!/\p{Cc}/u.test(key)) await eventually(() => expect(screen).toContain(key));
     }
     await eventually(() => expect(screen).toMatch(shown));
   }

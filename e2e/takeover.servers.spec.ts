@@ -85,6 +85,8 @@ describe('with Boot 3 history beside it, as SCDF 2.11 keeps it', () => {
       INSERT INTO task_execution (task_execution_id, task_name, start_time)
         VALUES (nextval('task_seq'), 'killed', '2024-01-31 09:00');
       SELECT lo_unlink(definition::oid) FROM task_definitions WHERE definition_name = 'lost';
+      INSERT INTO stream_definitions (definition_name, definition, original_definition)
+        VALUES ('ticks', 'time --deployed=true | log', lo_from_bytea(0, 'time | log')::text);
       CREATE TABLE batch_results AS SELECT 1 AS kept`);
     const deploymentProperties = {
       'app.boot3.failwhile': fail,
@@ -160,6 +162,9 @@ describe('with Boot 3 history beside it, as SCDF 2.11 keeps it', () => {
       properties: { 'app.boot2.failwhile': fail, 'deployer.*.cpu': '1' },
     });
     expect((await tasks.get('new')).properties).toEqual({ 'app.boot3.failwhile': fail });
+    expect(await server.client.streams.list()).toMatchObject([
+      { name: 'ticks', originalDslText: 'time | log', status: 'undeployed' },
+    ]);
     const [launch] = (await server.client.auditRecords({ actions: ['DEPLOY'] })).items;
     expect(launch).toMatchObject({
       correlationId: 'old',

@@ -10,6 +10,8 @@ const app = (changes) => ({
   defaultVersion: true,
   ...changes,
 });
+const planOf = (contents) =>
+  new CatalogPlan({ tasks: [], streams: [], manifests: [], ...contents });
 const task = (name, dsl) => ({ name, dsl, description: '' });
 const manifest = (taskName, generation, deploymentProperties) => ({
   taskName,
@@ -24,7 +26,7 @@ it('keeps the newest of repeated registrations, and one default', () => {
     app({ uri: 'file:/other-1.jar' }),
     app({ name: 'gone', uri: null }),
   ];
-  const plan = new CatalogPlan({ apps, tasks: [], manifests: [] });
+  const plan = planOf({ apps });
   expect(plan.apps).toMatchObject([
     { version: '2', defaultVersion: true },
     { version: '1', defaultVersion: false, uri: 'file:/load-1.jar' },
@@ -48,7 +50,7 @@ it("saves the properties of the default version's schema target, without SCDF's 
     }),
   ];
   const apps = [app({ bootVersion: 'BOOT3' })];
-  const plan = new CatalogPlan({ apps, tasks: [task('nightly', 'load')], manifests });
+  const plan = planOf({ apps, tasks: [task('nightly', 'load')], manifests });
   expect(plan.definitions[0].properties).toEqual({
     'app.load.file': 'a.csv',
     'deployer.*.memory': '2g',
@@ -68,7 +70,7 @@ it("takes a composed task's steps from its definition, and their properties out 
     }),
   ];
   const tasks = [task('all-a', 'load'), task('all', 'a: load && b: gone'), task('all-b', 'gone')];
-  const plan = new CatalogPlan({ apps: [app({})], tasks, manifests });
+  const plan = planOf({ apps: [app({})], tasks, manifests });
   expect(
     plan.definitions.map(({ name, parentName, properties }) => [name, parentName, properties]),
   ).toEqual([
@@ -81,7 +83,7 @@ it("takes a composed task's steps from its definition, and their properties out 
 
 it('leaves out a definition that it cannot parse, without quoting it', () => {
   const tasks = [task('bad', "load --password='hunter2"), task('good', 'load')];
-  const plan = new CatalogPlan({ apps: [app({})], tasks, manifests: [] });
+  const plan = planOf({ apps: [app({})], tasks });
   expect(plan.definitions).toMatchObject([{ name: 'good' }]);
   expect(plan.problems).toEqual([expect.not.stringContaining('hunter2')]);
 });

@@ -1,8 +1,14 @@
 import { parseAppUri } from '@millrace/artifacts';
 import { APP_TYPES, type AppVersion, describeError, MillraceError } from '@millrace/contracts';
-import { parseTask, type TaskDefinition } from '@millrace/dsl';
+import { parseStream, parseTask, type TaskDefinition } from '@millrace/dsl';
 import { checkSavedProperties, definitionRows } from '@millrace/launch';
-import type { ScdfApp, ScdfContents, ScdfDefinition, StoredDefinition } from '@millrace/store';
+import type {
+  ScdfApp,
+  ScdfContents,
+  ScdfDefinition,
+  StoredDefinition,
+  StreamContent,
+} from '@millrace/store';
 import { carriedProperties } from './carried-properties.js';
 
 const LOST = 'its large object is missing, or belongs to another role';
@@ -13,14 +19,22 @@ type Definition = Omit<StoredDefinition, 'revision'>;
 export class CatalogPlan {
   readonly apps: AppVersion[] = [];
   readonly definitions: Definition[] = [];
+  readonly streams: StreamContent[] = [];
   readonly problems: string[] = [];
   private readonly defaults = new Map<string, AppVersion>();
   private readonly manifests: Map<string, string | null>;
 
-  constructor({ apps, tasks, manifests }: Pick<ScdfContents, 'apps' | 'tasks' | 'manifests'>) {
+  constructor({ apps, tasks, streams, manifests }: ScdfContents) {
     this.manifests = new Map(manifests.map((m) => [`${m.generation}:${m.taskName}`, m.json]));
     this.addApps(apps);
     this.addTasks(tasks);
+    for (const { name, dsl, description } of streams) {
+      this.attempt(`The stream ${name} is left out`, () => {
+        if (dsl === null) throw new Error(LOST);
+        parseStream(name, dsl);
+        this.streams.push({ name, dsl, description });
+      });
+    }
   }
 
   // SCDF's table allows repeats, and several defaults. The newest row comes first, and wins.

@@ -4,6 +4,7 @@ import {
   recordAudit,
   saveAppVersions,
   saveDefinitions,
+  saveStream,
   type ScdfContents,
   withScdfDatabase,
 } from '@millrace/store';
@@ -24,6 +25,7 @@ export interface TakeoverReport {
   timeZone: string;
   appVersions: number;
   taskDefinitions: number;
+  streamDefinitions: number;
   history: HistoryCounts[];
   auditRecords: number;
   boot3Offset: number;
@@ -61,6 +63,7 @@ export function takeOver({
     await database.replace(contents.numbering, async () => {
       await saveAppVersions(tx, catalog.apps);
       await saveDefinitions(tx, catalog.definitions, ACTOR);
+      for (const stream of catalog.streams) await saveStream(tx, stream);
     });
     const data = JSON.stringify(report);
     await recordAudit(tx, [
@@ -74,10 +77,7 @@ function reportOf(contents: ScdfContents, catalog: CatalogPlan, timeZone: string
   const withProperties = catalog.definitions.filter(
     ({ properties }) => Object.keys(properties).length > 0,
   );
-  const problems = [
-    ...catalog.problems,
-    ...contents.streams.map(({ name }) => `The stream ${name} is left out: create it again.`),
-  ];
+  const problems = [...catalog.problems];
   if (!contents.mayCreateRole) {
     problems.push(
       'This login may not create the role that jars use: start Millrace with --task-database-url.',
@@ -87,6 +87,7 @@ function reportOf(contents: ScdfContents, catalog: CatalogPlan, timeZone: string
     timeZone,
     appVersions: catalog.apps.length,
     taskDefinitions: catalog.definitions.length,
+    streamDefinitions: catalog.streams.length,
     history: contents.history,
     auditRecords: contents.auditRecords,
     boot3Offset: contents.numbering.boot3Offset,

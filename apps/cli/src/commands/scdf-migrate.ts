@@ -61,6 +61,8 @@ function describe(report: TakeoverReport, dryRun: boolean): string {
       'Executions without an end become lost, and their jobs FAILED, so that they can be restarted.',
     boot3Offset > 0 &&
       `Ids of boot3 rise by ${boot3Offset}. With the schema target boot3, the old ones still work.`,
+    report.streamDefinitions > 0 &&
+      `${report.streamDefinitions} stream definitions come along undeployed, without their deployment properties.`,
     saved.length > 0 &&
       `\nSaved properties, which SCDF would have carried into the next launch:\n${table(saved, {
         Task: ([name]) => name,

@@ -84,7 +84,7 @@ async function valuesOf(option: Option, place: Place, client: MillraceClient): P
 async function namesFor(path: string, client: MillraceClient): Promise<string[]> {
   if (path.startsWith('task schedule'))
     return (await client.schedules.list()).map(({ scheduleName }) => scheduleName);
-  const lists = { app: client.apps, task: client.tasks };
+  const lists = { app: client.apps, task: client.tasks, stream: client.streams };
   const [, api] = Object.entries(lists).find(([noun]) => path.split(' ')[0] === noun) ?? [];
   return (await api?.list())?.map(({ name }) => name) ?? [];
 }

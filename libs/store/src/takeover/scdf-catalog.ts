@@ -40,7 +40,8 @@ export function readApps(db: Queryable): Promise<ScdfApp[]> {
 }
 
 export function readDefinitions(db: Queryable, of: 'task' | 'stream'): Promise<ScdfDefinition[]> {
-  const text = of === 'task' ? 'definition' : 'original_definition';
+  // A deployment writes its properties into a stream's `definition`.
+  const text = of === 'task' ? 'definition' : 'coalesce(original_definition, definition)';
   return rowsOf(
     db,
     `SELECT definition_name AS name, ${textOf(text)} AS dsl, coalesce(description, '') AS description
