@@ -5,6 +5,7 @@ import type { Options } from './options.js';
 
 export interface LineFormat {
   charset: string;
+  keepBlank: boolean;
   /** Whether a marker goes before the first line and after the last, and in which form. */
   markers: 'json' | 'text' | null;
 }
@@ -18,23 +19,30 @@ export function lineFormat(options: Options, markersOption: string): LineFormat 
       )
     : 'utf-8';
   const marked = options.has(markersOption) && options.flag(markersOption);
-  return { charset, markers: marked ? (options.flag('markers-json') ? 'json' : 'text') : null };
+  const keepBlank = options.flag('keep-blank-lines');
+  return {
+    charset,
+    keepBlank,
+    markers: marked ? (options.flag('markers-json') ? 'json' : 'text') : null,
+  };
 }
 
 /** A file's lines, some at a time. A file that cannot be read to its end yields none. */
 export async function* readLines(
   path: string,
-  { charset, markers }: LineFormat,
+  { charset, keepBlank, markers }: LineFormat,
 ): AsyncGenerator<string[]> {
   const marker = (mark: string, lineCount: number): string[] => [
     markers === 'json'
       ? JSON.stringify({ filePath: path, mark, lineCount })
       : `FileMarker [filePath=${path}, mark=${mark}${mark === 'END' ? `, lineCount=${lineCount}` : ''}]`,
   ];
+  const kept = (lines: string[]): string[] =>
+    keepBlank ? lines : lines.filter((line) => line.trim());
   let count = 0;
-  for await (const lines of decodeLines(path, charset)) count += lines.length;
+  for await (const lines of decodeLines(path, charset)) count += kept(lines).length;
   if (markers) yield marker('START', 0);
-  yield* decodeLines(path, charset);
+  for await (const lines of decodeLines(path, charset)) yield kept(lines);
   if (markers) yield marker('END', count);
 }
 

@@ -59,7 +59,8 @@ export function processor<In, Out>(
     if (result === null || result === undefined) return [];
     if (!isGeneratorObject(result)) return [encode(result, headers)];
     const results = [];
-    for await (const output of result) results.push(encode(output, headers));
+    for await (const output of result as AsyncIterable<Output<Out>>)
+      results.push(encode(output, headers));
     return results;
   };
   new RunnerConnection((message) =>

@@ -18,6 +18,7 @@ import {
   type StoredStream,
   type StreamContent,
   wantInstances,
+  watchGroups,
 } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { findStream, noSuchStreamApp, refuseReserved } from './errors.js';
@@ -127,6 +128,7 @@ export class Streams {
       const { state } = await findStream(tx, stream.name);
       if (state !== 'undeployed') await publishStreamState(tx, stream, 'undeployed');
       await removeStream(tx, stream.name);
+      await watchGroups(tx, `stream ${stream.name}`, []);
       await audit(tx, 'DELETE', stream, by);
     });
     await this.watch.untilStopped(streams.map((each) => each.name));
@@ -152,6 +154,9 @@ export class Streams {
   private async leaveSource({ name, dsl }: StoredStream): Promise<void> {
     const { source, apps } = parseStream(name, dsl);
     if (!source || apps[0]?.group !== name) return;
+    const remaining = await findStreams(this.resources.database.pool);
+    const readers = remaining.flatMap((other) => parseStream(other.name, other.dsl).apps);
+    if (readers.some(({ input, group }) => input === source.name && group === name)) return;
     await this.resources.broker.deleteGroup(source.name, name).catch((error: Error) => {
       this.resources.log(`The group ${name} of ${source.name} is left behind: ${error.message}`);
     });
@@ -256,6 +261,11 @@ async function install(
   restart?: string[],
 ): Promise<void> {
   await addRelease(tx, name, release);
+  await watchGroups(
+    tx,
+    `stream ${name}`,
+    release.apps.flatMap(({ input }) => input ?? []),
+  );
   await wantInstances(tx, name, release.apps, restart);
   await audit(tx, action, { name, dsl: release.dsl }, by, release.properties);
 }
