@@ -9,8 +9,13 @@ it('serves metrics that Prometheus accepts, and ships rules and panels that use 
     execFileSync(promtool, ['check', 'metrics'], { input: metrics });
 
     const { panels } = JSON.parse(readFileSync('docs/monitoring/grafana.json', 'utf8'));
-    const rules = panels.flatMap(({ targets }) => targets).map(({ expr }, index) => ({ record: `panel_${index}`, expr }));
-    const files = ['docs/monitoring/alerts.yaml', server.file('panels.yaml', JSON.stringify({ groups: [{ name: 'panels', rules }] }))];
+    const rules = panels
+      .flatMap(({ targets }) => targets)
+      .map(({ expr }, index) => ({ record: `panel_${index}`, expr }));
+    const files = [
+      'docs/monitoring/alerts.yaml',
+      server.file('panels.yaml', JSON.stringify({ groups: [{ name: 'panels', rules }] })),
+    ];
     execFileSync(promtool, ['check', 'rules', ...files]);
 
     const used = files.flatMap((file) => readFileSync(file, 'utf8').match(/millrace_\w+/g));

@@ -10,7 +10,9 @@ const fileIn = (dataDir: string): string => join(dataDir, 'logins.json');
 
 function read(dataDir: string): Record<string, SavedLogin | undefined> {
   const file = fileIn(dataDir);
-  return existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as Record<string, SavedLogin>) : {};
+  return existsSync(file)
+    ? (JSON.parse(readFileSync(file, 'utf8')) as Record<string, SavedLogin>)
+    : {};
 }
 
 /** The token that `millrace login` got from this server, while it lasts. */
@@ -22,6 +24,8 @@ export function savedLogin(dataDir: string, url: string): string | undefined {
 export function saveLogin(dataDir: string, url: string, login: SavedLogin | undefined): void {
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const draft = `${fileIn(dataDir)}.${process.pid}`;
-  writeFileSync(draft, JSON.stringify({ ...read(dataDir), [new URL(url).origin]: login }), { mode: 0o600 });
+  writeFileSync(draft, JSON.stringify({ ...read(dataDir), [new URL(url).origin]: login }), {
+    mode: 0o600,
+  });
   renameSync(draft, fileIn(dataDir));
 }

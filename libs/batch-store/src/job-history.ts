@@ -109,7 +109,12 @@ export function listJobInstances(
   const condition = `job_instance_id IN (
     SELECT job_instance_id FROM millrace.job_execution GROUP BY 1 HAVING bool_and(${OF_TASKS}))`;
   const limits = request.taskNames ? [{ condition, value: request.taskNames }] : [];
-  return pageOfIds(db, 'job_instance', [{ condition: NAMED, value: request.name }, ...limits], request);
+  return pageOfIds(
+    db,
+    'job_instance',
+    [{ condition: NAMED, value: request.name }, ...limits],
+    request,
+  );
 }
 
 async function pageOfIds(

@@ -18,7 +18,12 @@ export class AccessApi {
   }
 
   /** Needs no token. */
-  info(): Promise<{ authenticated: boolean; username: string | null; roles: string[]; identityProvider: boolean }> {
+  info(): Promise<{
+    authenticated: boolean;
+    username: string | null;
+    roles: string[];
+    identityProvider: boolean;
+  }> {
     return this.connection.json('GET', '/security/info');
   }
 

@@ -1,5 +1,13 @@
 /** SCDF's roles. None implies another. */
-export const ROLES = ['VIEW', 'CREATE', 'MODIFY', 'DEPLOY', 'DESTROY', 'SCHEDULE', 'MANAGE'] as const;
+export const ROLES = [
+  'VIEW',
+  'CREATE',
+  'MODIFY',
+  'DEPLOY',
+  'DESTROY',
+  'SCHEDULE',
+  'MANAGE',
+] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Grant {

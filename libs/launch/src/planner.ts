@@ -1,4 +1,9 @@
-import { MillraceError, type Plan, PLATFORM_NAME_PROPERTY, type SourcedProperties } from '@millrace/contracts';
+import {
+  MillraceError,
+  type Plan,
+  PLATFORM_NAME_PROPERTY,
+  type SourcedProperties,
+} from '@millrace/contracts';
 import { parseTask, stepLabel } from '@millrace/dsl';
 import { Resources } from '@millrace/service';
 import type { PlatformSettings } from '@millrace/settings';
@@ -40,7 +45,8 @@ export class Planner {
     const launchProperties = { ...carried, ...own };
     const platformName = { ...definition.properties, ...launchProperties }[PLATFORM_NAME_PROPERTY];
     const platform = this.platform(platformName);
-    if (own[PLATFORM_NAME_PROPERTY] && !order.caller.mayDefine) this.checkSameUser(platform, definition);
+    if (own[PLATFORM_NAME_PROPERTY] && !order.caller.mayDefine)
+      this.checkSameUser(platform, definition);
     const warnings =
       platformName && platformName !== platform.name
         ? [`There is no platform "${platformName}", so the only one was used.`]
@@ -126,7 +132,9 @@ export class Planner {
   /** Choosing a platform must not be a way to run a task with other rights. */
   private checkSameUser(chosen: PlatformSettings, { properties }: LaunchableDefinition): void {
     const { platforms } = this.resources.settings;
-    const usual = platforms.find(({ name }) => name === (properties[PLATFORM_NAME_PROPERTY] ?? 'default'));
+    const usual = platforms.find(
+      ({ name }) => name === (properties[PLATFORM_NAME_PROPERTY] ?? 'default'),
+    );
     if ((usual ? [usual] : platforms).every(({ user }) => user === chosen.user)) return;
     throw new MillraceError('LAUNCH_PROPERTY_FORBIDDEN', {
       kind: 'forbidden',

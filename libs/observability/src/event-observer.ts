@@ -21,7 +21,10 @@ export class EventObserver {
 
   static async open(resources: Resources): Promise<EventObserver> {
     const { otlpEndpoint } = resources.settings;
-    return new EventObserver(resources, otlpEndpoint ? new (await import('./spans.js')).Spans(otlpEndpoint, resources) : undefined);
+    return new EventObserver(
+      resources,
+      otlpEndpoint ? new (await import('./spans.js')).Spans(otlpEndpoint, resources) : undefined,
+    );
   }
 
   async publish(messages: OutboxRow[]): Promise<void> {
@@ -43,14 +46,33 @@ export class EventObserver {
     this.tally.countTask(event);
     // Only what did not go as hoped has a reason.
     if (reason || this.resources.settings.logEvents) {
-      this.resources.log(`Task ${taskName} is ${state}.${reason ? ` ${reason}` : ''}`, { executionId, taskName, state, attempt });
+      this.resources.log(`Task ${taskName} is ${state}.${reason ? ` ${reason}` : ''}`, {
+        executionId,
+        taskName,
+        state,
+        attempt,
+      });
     }
   }
 
-  private async publishTraced(messages: OutboxRow[], events: (TaskEvent | undefined)[], spans: Spans): Promise<void> {
+  private async publishTraced(
+    messages: OutboxRow[],
+    events: (TaskEvent | undefined)[],
+    spans: Spans,
+  ): Promise<void> {
     const { resources } = this;
-    const records = await readExecutions(resources.database.pool, events.flatMap((event) => event?.executionId ?? []));
-    const traced = new Map(await Promise.all(records.map(async (record) => [record.id, { record, trace: await traceOf(resources, record) }] as const)));
+    const records = await readExecutions(
+      resources.database.pool,
+      events.flatMap((event) => event?.executionId ?? []),
+    );
+    const traced = new Map(
+      await Promise.all(
+        records.map(
+          async (record) =>
+            [record.id, { record, trace: await traceOf(resources, record) }] as const,
+        ),
+      ),
+    );
     const found = events.map((event) => event && traced.get(event.executionId));
     await resources.broker.publish(
       messages.map((message, index) => {

@@ -37,8 +37,10 @@ export class Tally {
   }
 
   countTask({ state, attempt, createTime, startTime, endTime }: TaskEvent): void {
-    if (state === 'queued') this.add(attempt === 1 ? 'millrace_launches_total' : 'millrace_retries_total', 1);
-    if (state === 'running' && attempt === 1) this.observe('millrace_queue_wait_seconds', createTime, startTime);
+    if (state === 'queued')
+      this.add(attempt === 1 ? 'millrace_launches_total' : 'millrace_retries_total', 1);
+    if (state === 'running' && attempt === 1)
+      this.observe('millrace_queue_wait_seconds', createTime, startTime);
     if (!isFinal(state)) return;
     this.add(`millrace_executions_total{state="${state}"}`, 1);
     this.observe('millrace_execution_duration_seconds', startTime, endTime);
@@ -46,9 +48,14 @@ export class Tally {
 
   countStep({ endTime, readCount, writeCount, skipCount }: StepCounts): void {
     if (!endTime) return;
-    for (const [kind, count] of Object.entries({ read: readCount, written: writeCount, skipped: skipCount })) {
+    for (const [kind, count] of Object.entries({
+      read: readCount,
+      written: writeCount,
+      skipped: skipCount,
+    })) {
       // Any batch app can publish this event, and a total must never fall.
-      if (Number.isSafeInteger(count) && count > 0) this.add(`millrace_batch_items_total{kind="${kind}"}`, count);
+      if (Number.isSafeInteger(count) && count > 0)
+        this.add(`millrace_batch_items_total{kind="${kind}"}`, count);
     }
   }
 

@@ -16,16 +16,25 @@ export interface Trace {
 }
 
 /** What to add to a launch's variables, so that it joins the trace of whoever asked for it. */
-export function callerTrace({ otlpEndpoint }: Settings, header: unknown): Record<string, string> | undefined {
-  return otlpEndpoint && typeof header === 'string' && TRACEPARENT.test(header) ? { TRACEPARENT: header } : undefined;
+export function callerTrace(
+  { otlpEndpoint }: Settings,
+  header: unknown,
+): Record<string, string> | undefined {
+  return otlpEndpoint && typeof header === 'string' && TRACEPARENT.test(header)
+    ? { TRACEPARENT: header }
+    : undefined;
 }
 
 /**
  * An execution's place in a trace. Ids follow from execution ids, so every process works out the
  * same ones, also after a restart, and nothing is stored but the caller's `traceparent`.
  */
-export async function traceOf({ database, installation }: Resources, execution: Execution): Promise<Trace> {
-  const idOf = (what: string, length: number): string => createHash('sha256').update(`${installation.id} ${what}`).digest('hex').slice(0, length);
+export async function traceOf(
+  { database, installation }: Resources,
+  execution: Execution,
+): Promise<Trace> {
+  const idOf = (what: string, length: number): string =>
+    createHash('sha256').update(`${installation.id} ${what}`).digest('hex').slice(0, length);
   let root = execution;
   // A program that Millrace did not start may name any parent, even itself.
   while (root.plan && root.parentId !== null) {
@@ -33,7 +42,8 @@ export async function traceOf({ database, installation }: Resources, execution: 
     if (!parent) break;
     root = parent;
   }
-  const [, traceId = idOf(`trace ${root.id}`, 32), callerSpanId, flags = '01'] = TRACEPARENT.exec(root.plan?.env?.TRACEPARENT ?? '') ?? [];
+  const [, traceId = idOf(`trace ${root.id}`, 32), callerSpanId, flags = '01'] =
+    TRACEPARENT.exec(root.plan?.env?.TRACEPARENT ?? '') ?? [];
   const spanId = (part = ''): string => idOf(`${execution.id} ${part}`, 16);
   return {
     traceId,
@@ -45,6 +55,11 @@ export async function traceOf({ database, installation }: Resources, execution: 
 }
 
 /** The variable that puts a task's own spans under its attempt. */
-export async function taskTrace(resources: Resources, execution: Execution): Promise<Record<string, string>> {
-  return { TRACEPARENT: (await traceOf(resources, execution)).traceparent(`attempt ${execution.attempt}`) };
+export async function taskTrace(
+  resources: Resources,
+  execution: Execution,
+): Promise<Record<string, string>> {
+  return {
+    TRACEPARENT: (await traceOf(resources, execution)).traceparent(`attempt ${execution.attempt}`),
+  };
 }

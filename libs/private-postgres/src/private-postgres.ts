@@ -84,5 +84,9 @@ export function hasPrivatePostgres(directory: string): boolean {
 /** The folder with the programs of the directory's major version, or of any if it has no cluster yet. */
 export function programsFor(directory: string): string | null {
   const files = filesIn(directory);
-  return findPrograms({ major: clusterMajor(files), account: accountFor(files.cluster), places: systemPlaces });
+  return findPrograms({
+    major: clusterMajor(files),
+    account: accountFor(files.cluster),
+    places: systemPlaces,
+  });
 }

@@ -27,7 +27,10 @@ export class OutboxRelay {
   private readonly heldBack = new Map<string, number>();
   private loop: Loop | undefined;
 
-  constructor(private readonly resources: Pick<Resources, 'database' | 'log'>, private readonly publisher: { publish(messages: OutboxRow[]): Promise<void> }) {
+  constructor(
+    private readonly resources: Pick<Resources, 'database' | 'log'>,
+    private readonly publisher: { publish(messages: OutboxRow[]): Promise<void> },
+  ) {
     const { database, log } = resources;
     this.session = database.session(async (client, lost) => {
       while (!(await tryOwnOutbox(client))) await sleep(STAND_BY_MS, null, { signal: lost });

@@ -99,9 +99,16 @@ function refuseOpenAccess({ auth, host }: ScalarSettings): void {
 }
 
 function refuseHalves({ tlsCert, tlsKey, oidcIssuer, oidcClientId }: ScalarSettings): void {
-  const pairs = { '--tls-cert and --tls-key': [tlsCert, tlsKey], '--oidc-issuer and --oidc-client-id': [oidcIssuer, oidcClientId] };
+  const pairs = {
+    '--tls-cert and --tls-key': [tlsCert, tlsKey],
+    '--oidc-issuer and --oidc-client-id': [oidcIssuer, oidcClientId],
+  };
   for (const [names, [first, second]] of Object.entries(pairs)) {
     if (!first === !second) continue;
-    throw new MillraceError('INVALID_SETTING', { kind: 'invalid', message: `Only one of ${names} is set.`, remedy: 'Give both, or neither.' });
+    throw new MillraceError('INVALID_SETTING', {
+      kind: 'invalid',
+      message: `Only one of ${names} is set.`,
+      remedy: 'Give both, or neither.',
+    });
   }
 }

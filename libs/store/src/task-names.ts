@@ -4,8 +4,13 @@ const ofJobs = (condition: string): string => `
   SELECT e.name FROM millrace.job_execution j JOIN millrace.task_job USING (job_execution_id)
   JOIN millrace.execution e ON e.id = task_execution_id WHERE ${condition}`;
 
-const lookUp = (type: string, names: string): ReturnType<typeof prepared<{ name: string | null }>> =>
-  prepared(`SELECT DISTINCT found.name FROM unnest($1::${type}[]) AS key LEFT JOIN LATERAL (${names}) found ON true`);
+const lookUp = (
+  type: string,
+  names: string,
+): ReturnType<typeof prepared<{ name: string | null }>> =>
+  prepared(
+    `SELECT DISTINCT found.name FROM unnest($1::${type}[]) AS key LEFT JOIN LATERAL (${names}) found ON true`,
+  );
 
 const LOOK_UPS = {
   execution: lookUp('bigint', 'SELECT name FROM millrace.execution WHERE id = key'),
@@ -16,7 +21,11 @@ const LOOK_UPS = {
 };
 
 /** The tasks that these things belong to, with a null if any of them does not exist. */
-export async function taskNamesOf(db: Queryable, kind: keyof typeof LOOK_UPS, keys: (string | number)[]): Promise<(string | null)[]> {
+export async function taskNamesOf(
+  db: Queryable,
+  kind: keyof typeof LOOK_UPS,
+  keys: (string | number)[],
+): Promise<(string | null)[]> {
   return (await LOOK_UPS[kind](db, keys)).map(({ name }) => name);
 }
 

@@ -29,11 +29,16 @@ const valid = prepared<Grant & { digest: string; holder: string }>(`
   SELECT digest, holder, roles, task_patterns AS tasks FROM millrace.token
   WHERE digest = ANY($1) AND coalesce(expires_at > now(), true)`);
 
-export function findValidTokens(db: Queryable, digests: string[]): Promise<(Grant & { digest: string; holder: string })[]> {
+export function findValidTokens(
+  db: Queryable,
+  digests: string[],
+): Promise<(Grant & { digest: string; holder: string })[]> {
   return valid(db, digests);
 }
 
-const named = prepared<TokenResource>(`SELECT ${SHOWN} FROM millrace.token WHERE name IS NOT NULL ORDER BY name`);
+const named = prepared<TokenResource>(
+  `SELECT ${SHOWN} FROM millrace.token WHERE name IS NOT NULL ORDER BY name`,
+);
 
 export function listTokens(db: Queryable): Promise<TokenResource[]> {
   return named(db);
@@ -49,6 +54,10 @@ const replace = prepared<{ expiresAt: Date }>(`
   UPDATE millrace.token SET digest = $2 WHERE digest = $1 AND name IS NULL RETURNING expires_at AS "expiresAt"`);
 
 /** Returns when it expires; undefined unless the old digest is that of a login. */
-export async function replaceLoginToken(db: Queryable, old: string, digest: string): Promise<Date | undefined> {
+export async function replaceLoginToken(
+  db: Queryable,
+  old: string,
+  digest: string,
+): Promise<Date | undefined> {
   return (await replace(db, old, digest))[0]?.expiresAt;
 }

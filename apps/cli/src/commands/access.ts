@@ -11,7 +11,9 @@ import { onRun } from './client-command.js';
 const words = (text: string): string[] => text.split(',').map((word) => word.trim());
 
 export function addAccessCommands(millrace: Command): void {
-  const token = millrace.command('token').description('give people and scripts tokens of their own');
+  const token = millrace
+    .command('token')
+    .description('give people and scripts tokens of their own');
 
   onRun<TokenRequest>(
     token
@@ -24,7 +26,10 @@ export function addAccessCommands(millrace: Command): void {
     async ({ name, roles, tasks, expiresIn }, { client, json, show }) => {
       const created = await client.access.createToken({ name, roles, tasks, expiresIn });
       // Standard output holds the token alone, for $(…).
-      if (!json) console.error(`Created the token '${name}'. It expires ${localTime(created.expiresOn) || 'never'}, and is not shown again.`);
+      if (!json)
+        console.error(
+          `Created the token '${name}'. It expires ${localTime(created.expiresOn) || 'never'}, and is not shown again.`,
+        );
       show(created, () => created.token);
     },
     { subject: 'name' },
@@ -44,7 +49,10 @@ export function addAccessCommands(millrace: Command): void {
   });
 
   onRun<{ name: string }>(
-    token.command('revoke').description('end a token, and the browser sessions opened with it').option('--name <name>', "the token's name"),
+    token
+      .command('revoke')
+      .description('end a token, and the browser sessions opened with it')
+      .option('--name <name>', "the token's name"),
     async ({ name }, { client, show }) => {
       await client.access.revokeToken(name);
       show({ name }, () => `Revoked the token '${name}'`);
@@ -52,19 +60,34 @@ export function addAccessCommands(millrace: Command): void {
     { subject: 'name' },
   );
 
-  onRun<{ dataDir?: string }>(millrace.command('login').description("log in through the server's identity provider, in a browser"), async ({ dataDir }, { client, show }) => {
-    if (!(await client.access.info()).identityProvider) {
-      throw new MillraceError('NO_IDENTITY_PROVIDER', { kind: 'not-found', message: `${client.url} has no identity provider.`, remedy: 'Set MILLRACE_TOKEN to a token instead.' });
-    }
-    const login = await client.access.tokenForCode(await codeFromBrowser(client.url));
-    saveLogin(dataDirectory({ flag: dataDir, env: process.env }), client.url, login);
-    show({ expiresAt: login.expiresAt }, () => `Logged in to ${client.url} until ${localTime(login.expiresAt)}`);
-  });
+  onRun<{ dataDir?: string }>(
+    millrace
+      .command('login')
+      .description("log in through the server's identity provider, in a browser"),
+    async ({ dataDir }, { client, show }) => {
+      if (!(await client.access.info()).identityProvider) {
+        throw new MillraceError('NO_IDENTITY_PROVIDER', {
+          kind: 'not-found',
+          message: `${client.url} has no identity provider.`,
+          remedy: 'Set MILLRACE_TOKEN to a token instead.',
+        });
+      }
+      const login = await client.access.tokenForCode(await codeFromBrowser(client.url));
+      saveLogin(dataDirectory({ flag: dataDir, env: process.env }), client.url, login);
+      show(
+        { expiresAt: login.expiresAt },
+        () => `Logged in to ${client.url} until ${localTime(login.expiresAt)}`,
+      );
+    },
+  );
 
-  onRun<{ dataDir?: string }>(millrace.command('logout').description('forget that login on this machine'), async ({ dataDir }, { client, show }) => {
-    saveLogin(dataDirectory({ flag: dataDir, env: process.env }), client.url, undefined);
-    show({}, () => `Logged out of ${client.url}`);
-  });
+  onRun<{ dataDir?: string }>(
+    millrace.command('logout').description('forget that login on this machine'),
+    async ({ dataDir }, { client, show }) => {
+      saveLogin(dataDirectory({ flag: dataDir, env: process.env }), client.url, undefined);
+      show({}, () => `Logged out of ${client.url}`);
+    },
+  );
 }
 
 /** The code comes back through this machine's loopback, so a link sent to someone else gains nothing. */
@@ -73,13 +96,17 @@ async function codeFromBrowser(serverUrl: string): Promise<string> {
   const listener = process.getBuiltinModule('node:http').createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const { port } = listener.address() as AddressInfo;
-  console.log(`Open this in a browser on this machine:\n${serverUrl}/security/oidc/login?port=${port}&state=${state}`);
+  console.log(
+    `Open this in a browser on this machine:\n${serverUrl}/security/oidc/login?port=${port}&state=${state}`,
+  );
   return new Promise((resolve) => {
     listener.on('request', (request, response) => {
       const sent = new URLSearchParams(request.url?.split('?')[1]);
       if (sent.get('state') !== state) return void response.writeHead(404).end();
       response.writeHead(200, { 'Content-Type': 'text/plain', Connection: 'close' });
-      response.end('Logged in. You can close this page.\n', () => listener.close().closeAllConnections());
+      response.end('Logged in. You can close this page.\n', () =>
+        listener.close().closeAllConnections(),
+      );
       resolve(sent.get('code') ?? '');
     });
   });

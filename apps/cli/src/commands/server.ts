@@ -34,31 +34,48 @@ export function addServerCommands(millrace: Command, programsDirectory: string):
     },
   );
 
-  inDataDirectory(millrace.command('down').description('stop the server, its running tasks and the private database'))
-    .action(async (flags: Record<string, unknown>) => {
-      await (
-        await serverCode(() => import('../server/down.js'))
-      ).down(loadSettings({ flags }).dataDir);
-    });
-
-  const doctor = millrace.command('doctor').description('check the database, broker, platforms and clock, and say what to do');
-  withSettings(doctor).action(async () => {
-    const settings = settingsOf(doctor, doctor.args);
-    await (await serverCode(() => import('../server/doctor.js'))).doctor(settings, programsDirectory);
+  inDataDirectory(
+    millrace
+      .command('down')
+      .description('stop the server, its running tasks and the private database'),
+  ).action(async (flags: Record<string, unknown>) => {
+    await (
+      await serverCode(() => import('../server/down.js'))
+    ).down(loadSettings({ flags }).dataDir);
   });
 
-  inDataDirectory(millrace.command('backup').description('write the private database to a file; the server can go on running'))
+  const doctor = millrace
+    .command('doctor')
+    .description('check the database, broker, platforms and clock, and say what to do');
+  withSettings(doctor).action(async () => {
+    const settings = settingsOf(doctor, doctor.args);
+    await (
+      await serverCode(() => import('../server/doctor.js'))
+    ).doctor(settings, programsDirectory);
+  });
+
+  inDataDirectory(
+    millrace
+      .command('backup')
+      .description('write the private database to a file; the server can go on running'),
+  )
     .argument('<file>', 'a new file, such as millrace.sql.gz')
     .action(async (file: string, flags: Record<string, unknown>) => {
       await (await import('../server/backup.js')).backup(loadSettings({ flags }), file);
     });
 
-  inDataDirectory(millrace.command('restore').description('make the private database from a backup, on the newest PostgreSQL here'))
+  inDataDirectory(
+    millrace
+      .command('restore')
+      .description('make the private database from a backup, on the newest PostgreSQL here'),
+  )
     .argument('<file>', 'a file that "millrace backup" wrote')
     .option('--force', 'set aside the database that is there')
     .option('--install-postgres', 'install PostgreSQL without asking, if the machine has none')
     .action(async (file: string, flags: Record<string, unknown>) => {
-      await (await import('../server/backup.js')).restore(loadSettings({ flags }), file, flags.force === true);
+      await (
+        await import('../server/backup.js')
+      ).restore(loadSettings({ flags }), file, flags.force === true);
     });
 }
 

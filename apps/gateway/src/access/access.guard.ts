@@ -37,8 +37,7 @@ export class AccessGuard implements CanActivate {
     // A hook, because Nest's guards run only after the body is read, and a stranger's should not be.
     fastify.addHook('onRequest', async (request: AuthenticatedRequest) => {
       checkOrigin(request);
-      request.principal =
-        (await this.identify(request)) ?? (await sessions.holderOf(request));
+      request.principal = (await this.identify(request)) ?? (await sessions.holderOf(request));
       if (!request.principal && request.method !== 'GET' && !isLogin(request))
         throw this.unauthenticated(request);
     });
@@ -60,8 +59,10 @@ export class AccessGuard implements CanActivate {
       if (!rule?.ownTask) throw notOwnBusiness();
       return this.checkOwnBusiness(principal.task, request.params as Record<string, string>);
     }
-    if (!rule || !(rule.role === 'any' || principal.roles.includes(rule.role))) throw lacksRole(rule);
-    if (principal.tasks) await checkScope(this.resources.database.pool, principal, rule.tasks, parametersOf(request));
+    if (!rule || !(rule.role === 'any' || principal.roles.includes(rule.role)))
+      throw lacksRole(rule);
+    if (principal.tasks)
+      await checkScope(this.resources.database.pool, principal, rule.tasks, parametersOf(request));
     return true;
   }
 
@@ -69,9 +70,12 @@ export class AccessGuard implements CanActivate {
     const { resources } = this;
     const token = tokenIn(headers.authorization);
     const task = readTaskToken(resources.installation.signingKey, token);
-    if (task) return { ...principalOf(`execution ${task.executionId}`, { roles: [], tasks: [] }), task };
+    if (task)
+      return { ...principalOf(`execution ${task.executionId}`, { roles: [], tasks: [] }), task };
     if (!resources.settings.auth) return { ...OWNER, name: null };
-    return token ? this.limit.attempt(ip, digestOf(resources, token), () => this.tokens.holderOf(token)) : undefined;
+    return token
+      ? this.limit.attempt(ip, digestOf(resources, token), () => this.tokens.holderOf(token))
+      : undefined;
   }
 
   private async checkOwnBusiness(
@@ -109,7 +113,11 @@ export class AccessGuard implements CanActivate {
 
 function isLogin({ method, routeOptions, headers }: AuthenticatedRequest): boolean {
   const isSmall = Number(headers['content-length']) <= LARGEST_LOGIN;
-  return method === 'POST' && [SESSION_PATH, `${OPEN_ID_PATH}/token`].includes(routeOptions.url ?? '') && isSmall;
+  return (
+    method === 'POST' &&
+    [SESSION_PATH, `${OPEN_ID_PATH}/token`].includes(routeOptions.url ?? '') &&
+    isSmall
+  );
 }
 
 function lacksRole(rule: AccessRule | undefined): MillraceError {

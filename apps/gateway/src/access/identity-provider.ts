@@ -21,11 +21,23 @@ export class IdentityProvider {
     this.keys = createRemoteJWKSet(new URL(config.serverMetadata().jwks_uri ?? ''));
   }
 
-  static async discover(issuer: string, clientId: string, settings: Settings): Promise<IdentityProvider> {
+  static async discover(
+    issuer: string,
+    clientId: string,
+    settings: Settings,
+  ): Promise<IdentityProvider> {
     const url = new URL(issuer);
     const { oidcClientSecret: secret } = settings;
-    const execute = /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname) ? [oidc.allowInsecureRequests] : [];
-    const config = await oidc.discovery(url, clientId, secret, secret ? oidc.ClientSecretBasic(secret) : oidc.None(), { execute, timeout: 10 });
+    const execute = /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname)
+      ? [oidc.allowInsecureRequests]
+      : [];
+    const config = await oidc.discovery(
+      url,
+      clientId,
+      secret,
+      secret ? oidc.ClientSecretBasic(secret) : oidc.None(),
+      { execute, timeout: 10 },
+    );
     return new IdentityProvider(config, settings);
   }
 
@@ -34,9 +46,20 @@ export class IdentityProvider {
     const { issuer } = this.config.serverMetadata();
     const audience = this.settings.oidcAudience ?? this.config.clientMetadata().client_id;
     try {
-      return this.principalOf((await jwtVerify(token, this.keys, { issuer, audience, requiredClaims: ['exp', 'sub'], clockTolerance: 30 })).payload);
+      return this.principalOf(
+        (
+          await jwtVerify(token, this.keys, {
+            issuer,
+            audience,
+            requiredClaims: ['exp', 'sub'],
+            clockTolerance: 30,
+          })
+        ).payload,
+      );
     } catch (error) {
-      const isOutage = !(error instanceof errors.JOSEError) || ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT'].includes(error.code);
+      const isOutage =
+        !(error instanceof errors.JOSEError) ||
+        ['ERR_JOSE_GENERIC', 'ERR_JWKS_TIMEOUT'].includes(error.code);
       if (isOutage) throw providerUnreachable(issuer, error);
       return undefined;
     }
@@ -60,27 +83,49 @@ export class IdentityProvider {
       const tokens = await oidc.authorizationCodeGrant(this.config, callback, checks);
       const claims = tokens.claims();
       // Providers differ in where they put claims, and OpenID Connect's default is the user info.
-      const asksUserInfo = claims && this.config.serverMetadata().userinfo_endpoint && claimAt(claims, this.settings.oidcRolesClaim) === undefined;
-      return this.principalOf({ ...(asksUserInfo && (await oidc.fetchUserInfo(this.config, tokens.access_token, claims.sub))), ...claims });
+      const asksUserInfo =
+        claims &&
+        this.config.serverMetadata().userinfo_endpoint &&
+        claimAt(claims, this.settings.oidcRolesClaim) === undefined;
+      return this.principalOf({
+        ...(asksUserInfo &&
+          (await oidc.fetchUserInfo(this.config, tokens.access_token, claims.sub))),
+        ...claims,
+      });
     } catch (cause) {
-      throw new MillraceError('LOGIN_FAILED', { kind: 'forbidden', message: `The login failed: ${describeError(cause)}.`, remedy: 'Start it again.' });
+      throw new MillraceError('LOGIN_FAILED', {
+        kind: 'forbidden',
+        message: `The login failed: ${describeError(cause)}.`,
+        remedy: 'Start it again.',
+      });
     }
   }
 
   private principalOf(claims: Record<string, unknown>): Principal {
-    const given = wordsOf(claimAt(claims, this.settings.oidcRolesClaim)).map((role) => role.replace(/^(ROLE_|dataflow\.|millrace\.)/i, '').toUpperCase());
+    const given = wordsOf(claimAt(claims, this.settings.oidcRolesClaim)).map((role) =>
+      role.replace(/^(ROLE_|dataflow\.|millrace\.)/i, '').toUpperCase(),
+    );
     const tasks = claimAt(claims, this.settings.oidcTasksClaim);
     const name = `oidc:${String(claims.preferred_username ?? claims.email ?? claims.sub)}`;
-    return principalOf(name, { roles: ROLES.filter((role) => given.includes(role)), tasks: tasks == null ? null : wordsOf(tasks) });
+    return principalOf(name, {
+      roles: ROLES.filter((role) => given.includes(role)),
+      tasks: tasks == null ? null : wordsOf(tasks),
+    });
   }
 }
 
 /** By its whole name, which may hold dots, or else by a path such as `realm_access.roles`. */
 function claimAt(claims: Record<string, unknown>, name: string): unknown {
-  return claims[name] ?? name.split('.').reduce<unknown>((within, key) => (Object(within) as Record<string, unknown>)[key], claims);
+  return (
+    claims[name] ??
+    name
+      .split('.')
+      .reduce<unknown>((within, key) => (Object(within) as Record<string, unknown>)[key], claims)
+  );
 }
 
 function wordsOf(claim: unknown): string[] {
-  const words: unknown[] = typeof claim === 'string' ? claim.split(/[\s,]+/) : Array.isArray(claim) ? claim : [];
+  const words: unknown[] =
+    typeof claim === 'string' ? claim.split(/[\s,]+/) : Array.isArray(claim) ? claim : [];
   return words.filter((word) => typeof word === 'string');
 }

@@ -16,7 +16,11 @@ export class LoginLimit {
   private readonly proven = new Set<string>();
   private windowEnds = 0;
 
-  async attempt<Holder>(address: string, digest: string, identify: () => Promise<Holder | undefined>): Promise<Holder | undefined> {
+  async attempt<Holder>(
+    address: string,
+    digest: string,
+    identify: () => Promise<Holder | undefined>,
+  ): Promise<Holder | undefined> {
     if (this.proven.has(digest)) return identify();
     const tried = this.triedBy(address);
     if (!tried.has(digest) && tried.size >= FAILURES_PER_MINUTE) throw tooMany();

@@ -13,7 +13,9 @@ export class OpenId {
 
   async holderOf(token: string): Promise<Principal | undefined> {
     const isJwt = /^eyJ[\w-]+\.[\w-]+\.[\w-]+$/.test(token);
-    return isJwt && this.resources.settings.oidcIssuer ? (await this.provider()).holderOf(token) : undefined;
+    return isJwt && this.resources.settings.oidcIssuer
+      ? (await this.provider()).holderOf(token)
+      : undefined;
   }
 
   async provider(): Promise<IdentityProvider> {
@@ -26,7 +28,9 @@ export class OpenId {
       });
     }
     return (this.discovered ??= import('./identity-provider.js')
-      .then(({ IdentityProvider }) => IdentityProvider.discover(issuer, clientId, this.resources.settings))
+      .then(({ IdentityProvider }) =>
+        IdentityProvider.discover(issuer, clientId, this.resources.settings),
+      )
       .catch((cause: unknown) => {
         this.discovered = undefined;
         throw providerUnreachable(issuer, cause);

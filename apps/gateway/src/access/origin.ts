@@ -28,10 +28,7 @@ export function originCheck({
         'Add the name to --allowed-hosts.',
       );
     }
-    if (
-      headers.origin !== undefined &&
-      URL.parse(headers.origin)?.host !== asked.toLowerCase()
-    ) {
+    if (headers.origin !== undefined && URL.parse(headers.origin)?.host !== asked.toLowerCase()) {
       throw refusal(
         `Requests from pages of ${headers.origin} are refused.`,
         'Call the API from a program, not from another site.',

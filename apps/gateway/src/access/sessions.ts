@@ -61,7 +61,12 @@ export class Sessions {
     const tokenDigest = digestOf(resources, token);
     if (!(await this.tokens.holderOfDigest(tokenDigest))) throw wrongToken();
     const code = newSecret();
-    await addLogin(resources.database.pool, { digest: digestOf(resources, code), kind: 'link', tokenDigest, seconds: LINK_SECONDS });
+    await addLogin(resources.database.pool, {
+      digest: digestOf(resources, code),
+      kind: 'link',
+      tokenDigest,
+      seconds: LINK_SECONDS,
+    });
     return code;
   }
 
@@ -70,12 +75,20 @@ export class Sessions {
     const { tokenDigest } = await this.admit(request, proof);
     const secret = newSecret();
     const digest = digestOf(this.resources, secret);
-    await addLogin(this.resources.database.pool, { digest, kind: 'session', tokenDigest, seconds: SESSION_SECONDS });
+    await addLogin(this.resources.database.pool, {
+      digest,
+      kind: 'session',
+      tokenDigest,
+      seconds: SESSION_SECONDS,
+    });
     return this.cookie(request, secret, SESSION_SECONDS);
   }
 
   /** Trades the code of a login through the identity provider for a token. */
-  async tokenFor(request: FastifyRequest, code: string): Promise<{ token: string; expiresAt: Date }> {
+  async tokenFor(
+    request: FastifyRequest,
+    code: string,
+  ): Promise<{ token: string; expiresAt: Date }> {
     const { tokenDigest } = await this.admit(request, { code });
     const traded = await this.tokens.replaceLogin(tokenDigest);
     if (!traded) throw spentLink();
@@ -89,7 +102,10 @@ export class Sessions {
     return this.cookie(request, '', 0);
   }
 
-  private async admit(request: FastifyRequest, { code, token = '' }: Proof): Promise<{ tokenDigest: string }> {
+  private async admit(
+    request: FastifyRequest,
+    { code, token = '' }: Proof,
+  ): Promise<{ tokenDigest: string }> {
     const { pool } = this.resources.database;
     const digest = digestOf(this.resources, code ?? token);
     const admitted = await this.limit.attempt(request.ip, digest, async () => {
@@ -100,7 +116,9 @@ export class Sessions {
     if (!admitted) throw code ? spentLink() : wrongToken();
     const { name } = admitted.holder;
     const data = `By ${code ? 'link' : 'token'}, from ${request.ip}`;
-    await recordAudit(pool, [{ operation: 'LOGIN', action: 'LOGIN_SUCCESS', subject: name ?? '', data, createdBy: name }]);
+    await recordAudit(pool, [
+      { operation: 'LOGIN', action: 'LOGIN_SUCCESS', subject: name ?? '', data, createdBy: name },
+    ]);
     return admitted;
   }
 

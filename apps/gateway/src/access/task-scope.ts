@@ -22,7 +22,12 @@ export function checkCovered(grant: Grant, taskName: string): void {
 }
 
 /** Refuses a request unless all that it names belongs to tasks that the grant covers. */
-export async function checkScope(db: Queryable, grant: Grant, scope: TaskScope | undefined, parameters: Record<string, unknown>): Promise<void> {
+export async function checkScope(
+  db: Queryable,
+  grant: Grant,
+  scope: TaskScope | undefined,
+  parameters: Record<string, unknown>,
+): Promise<void> {
   if (scope === undefined) throw outsideGrant(grant);
   if (typeof scope === 'string') return;
   for (const [kind, parameter] of Object.entries(scope) as [keyof typeof scope, string][]) {
@@ -31,6 +36,7 @@ export async function checkScope(db: Queryable, grant: Grant, scope: TaskScope |
     const keys = parseParameters(z.object({ [parameter]: schema }), parameters)[parameter] ?? [];
     // What does not exist is refused like what is another's, so neither can be told from the other.
     const names = kind === 'name' ? keys : await taskNamesOf(db, kind, keys);
-    for (const name of names) if (name === null || !coversTask(grant, String(name))) throw outsideGrant(grant);
+    for (const name of names)
+      if (name === null || !coversTask(grant, String(name))) throw outsideGrant(grant);
   }
 }

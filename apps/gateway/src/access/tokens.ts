@@ -64,7 +64,12 @@ export class Tokens {
   async forLogin({ name, roles, tasks }: Principal): Promise<string> {
     const token = newToken();
     await addToken(this.resources.database.pool, {
-      digest: digestOf(this.resources, token), name: null, holder: name ?? '', roles, tasks, createdBy: name,
+      digest: digestOf(this.resources, token),
+      name: null,
+      holder: name ?? '',
+      roles,
+      tasks,
+      createdBy: name,
       expiresAt: new Date(Date.now() + LOGIN_HOURS * 3_600_000),
     });
     return token;
@@ -73,7 +78,11 @@ export class Tokens {
   /** Gives such a login a new token, as only a digest of its first is kept. It ends when it would have. */
   async replaceLogin(digest: string): Promise<{ token: string; expiresAt: Date } | undefined> {
     const token = newToken();
-    const expiresAt = await replaceLoginToken(this.resources.database.pool, digest, digestOf(this.resources, token));
+    const expiresAt = await replaceLoginToken(
+      this.resources.database.pool,
+      digest,
+      digestOf(this.resources, token),
+    );
     return expiresAt && { token, expiresAt };
   }
 

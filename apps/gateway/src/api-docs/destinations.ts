@@ -1,5 +1,11 @@
 // Read by tools/api-shapes.js, which makes the API's description from these types.
-import type { DeadLetterAlert, ErrorResource, RefusalEvent, ScheduleEvent, TaskEvent } from '@millrace/contracts';
+import type {
+  DeadLetterAlert,
+  ErrorResource,
+  RefusalEvent,
+  ScheduleEvent,
+  TaskEvent,
+} from '@millrace/contracts';
 
 export interface ErrorBody {
   _embedded: { errors: ErrorResource[] };
@@ -12,7 +18,10 @@ interface BatchRun {
   exitStatus: { exitCode: string; exitDescription: string };
 }
 
-interface StepEvent extends BatchRun, Record<`${'read' | 'write' | 'filter' | 'commit' | 'rollback' | 'skip'}Count`, number> {
+interface StepEvent
+  extends
+    BatchRun,
+    Record<`${'read' | 'write' | 'filter' | 'commit' | 'rollback' | 'skip'}Count`, number> {
   jobExecutionId: number;
   stepName: string;
 }

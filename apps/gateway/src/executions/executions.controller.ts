@@ -125,16 +125,19 @@ export class ExecutionsController {
     return stopExecutions(this.database, ids, who.name);
   }
 
-  private page({
-    name,
-    state,
-    fromDate,
-    toDate,
-    parentExecutionId,
-    taskId,
-    correlationId,
-    ...request
-  }: z.output<typeof Listing>, who: Principal): Promise<Page<ExecutionRecord>> {
+  private page(
+    {
+      name,
+      state,
+      fromDate,
+      toDate,
+      parentExecutionId,
+      taskId,
+      correlationId,
+      ...request
+    }: z.output<typeof Listing>,
+    who: Principal,
+  ): Promise<Page<ExecutionRecord>> {
     if (name) checkCovered(who, name);
     const filter = {
       tasks: who.tasks,

@@ -38,14 +38,18 @@ export class LaunchController {
   ) {}
 
   @Post('launch')
-  @Accepts({ json: z.union([LaunchRequestSchema, z.array(LaunchRequestSchema)]), parameters: Launching })
+  @Accepts({
+    json: z.union([LaunchRequestSchema, z.array(LaunchRequestSchema)]),
+    parameters: Launching,
+  })
   @Requires('DEPLOY', { tasks: 'filtered' })
   async launch(
     @Req() request: FastifyRequest,
     @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<LaunchReceipt | (LaunchReceipt | { error: ErrorResource })[]> {
-    if (!Array.isArray(request.body)) return linked(await this.one(requestOf(request), request, who), hal);
+    if (!Array.isArray(request.body))
+      return linked(await this.one(requestOf(request), request, who), hal);
     // One that is malformed refuses all. After that, each is accepted or refused by itself.
     const launches = parseAll(request.body).map((each) =>
       this.one(each, request, who).then(
@@ -76,7 +80,11 @@ export class LaunchController {
     );
   }
 
-  private async one(request: LaunchRequest, { headers }: FastifyRequest, caller: Principal): Promise<LaunchReceipt> {
+  private async one(
+    request: LaunchRequest,
+    { headers }: FastifyRequest,
+    caller: Principal,
+  ): Promise<LaunchReceipt> {
     checkCovered(caller, request.name);
     const env = callerTrace(this.resources.settings, headers.traceparent);
     return this.launches.launch({ request: refusingByDefault(request), caller, env });

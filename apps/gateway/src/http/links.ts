@@ -8,7 +8,8 @@ export class Hal {
 
   constructor(private readonly request: FastifyRequest) {
     // `ips` is set only where proxies are trusted, and a forged prefix misleads only its sender.
-    const prefix = request.ips && /^(\/[\w.~-]+)+/.exec(String(request.headers['x-forwarded-prefix']))?.[0];
+    const prefix =
+      request.ips && /^(\/[\w.~-]+)+/.exec(String(request.headers['x-forwarded-prefix']))?.[0];
     this.origin = `${request.protocol}://${request.host}${prefix ?? ''}`;
   }
 

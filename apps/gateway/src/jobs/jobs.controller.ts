@@ -119,7 +119,10 @@ export class JobsController {
     @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<JobInstanceResource>> {
-    const { items, total } = await listJobInstances(this.database.pool, { ...input, taskNames: likePatterns(who.tasks) });
+    const { items, total } = await listJobInstances(this.database.pool, {
+      ...input,
+      taskNames: likePatterns(who.tasks),
+    });
     if (total === 0) throw noSuchJob(input.name);
     const page = { items: await this.instances(items, hal), total };
     return hal.page('jobInstanceResourceList', page, input, (instance) => instance);
@@ -144,7 +147,8 @@ export class JobsController {
     const page = await listJobExecutions(pool, { ...input, taskNames });
     const { name } = input;
     if (name === undefined || page.total > 0) return page;
-    if ((await listJobInstances(pool, { name, taskNames, page: 0, size: 0 })).total > 0) return page;
+    if ((await listJobInstances(pool, { name, taskNames, page: 0, size: 0 })).total > 0)
+      return page;
     throw noSuchJob(name);
   }
 

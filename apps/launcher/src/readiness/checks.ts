@@ -4,7 +4,13 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeError, errorCode, NOT_READY_EXIT_CODE } from '@millrace/contracts';
-import { furnish, Masker, prepareGuest, removeWorkDirectory, type TaskSpec } from '@millrace/platforms';
+import {
+  furnish,
+  Masker,
+  prepareGuest,
+  removeWorkDirectory,
+  type TaskSpec,
+} from '@millrace/platforms';
 import { givesRow, isConnectionError } from '@millrace/store';
 
 export const CHECK_TIMEOUT_MS = 30_000;

@@ -37,7 +37,10 @@ export function arbitrate(entries: readonly LockEntry[], firstVersion: number): 
       rule({ type: 'revoke', lockId: held.id, reason });
     }
     if (holders.length > 0) return holders.at(-1);
-    const version = cover.find((held) => canJoin(request, held))?.version ?? nextVersion++;
+    const joined = cover
+      .filter((held) => canJoin(request, held))
+      .reduce((newest, held) => Math.max(newest, held.version ?? 0), 0);
+    const version = joined || nextVersion++;
     ledger.grant(request, version);
     rule({ type: 'grant', lockId: request.id, version });
     return undefined;

@@ -21,7 +21,8 @@ export function isHeld({ version }: LockEntry): boolean {
 }
 
 interface Source {
-  held: LockEntry[];
+  /** Holders of the very same lock are kept together, as there may be thousands. */
+  held: Map<string, LockEntry[]>;
   /** Every row that waited at first, in the order of the queue. */
   queue: LockEntry[];
 }
@@ -37,13 +38,12 @@ export class LockLedger {
 
   constructor(entries: readonly LockEntry[]) {
     for (const entry of entries.map((each) => ({ ...each })).sort(queueOrder)) {
-      const { held, queue } = this.sourceOf(entry);
       this.byExecution.set(entry.executionId, [...this.ofExecution(entry.executionId), entry]);
       if (isHeld(entry)) {
-        held.push(entry);
+        this.hold(entry);
         continue;
       }
-      this.places.set(entry, queue.push(entry) - 1);
+      this.places.set(entry, this.sourceOf(entry).queue.push(entry) - 1);
       this.waiting.add(entry);
       if (entry.due) this.due.push(entry);
     }
@@ -56,7 +56,7 @@ export class LockLedger {
   grant(request: LockEntry, version: number): void {
     this.withdraw(request);
     request.version = version;
-    this.sourceOf(request).held.push(request);
+    this.hold(request);
   }
 
   withdraw(request: LockEntry): void {
@@ -72,17 +72,23 @@ export class LockLedger {
    * Whoever shares one of those is not in its way.
    */
   surroundings(request: LockEntry): { holders: LockEntry[]; cover: LockEntry[] } {
-    const near = this.sourceOf(request).held.filter((held) => overlaps(held, request));
-    const cover = near.filter(
-      (held) =>
-        !held.revoked &&
-        covers(held, request) &&
-        (request.lineage.includes(held.ownerId) || canJoin(request, held)),
-    );
+    const near: LockEntry[] = [];
+    const cover: LockEntry[] = [];
+    const isKin = (held: LockEntry): boolean => request.lineage.includes(held.ownerId);
+    for (const members of this.sourceOf(request).held.values()) {
+      if (!overlaps(members[0] as LockEntry, request)) continue;
+      for (const held of members) {
+        if (!held.revoked && covers(held, request) && (isKin(held) || canJoin(request, held))) {
+          cover.push(held);
+          // The later members would allow it nothing more, unless one is of its family.
+          if (isKin(held) || (request.lineage.length === 1 && !request.nested)) break;
+        } else if (conflict(held, request)) near.push(held);
+      }
+    }
     const shared = new Set(cover.map(({ version }) => version));
     return {
       cover,
-      holders: near.filter((held) => conflict(held, request) && !shared.has(held.version)),
+      holders: near.filter(({ version }) => !shared.has(version)),
     };
   }
 
@@ -138,7 +144,9 @@ export class LockLedger {
       for (const waiter of others.get(row.dataSource) ?? this.sourceOf(row).queue) {
         if (!this.isWaiting(waiter)) continue;
         if (conflict(row, waiter) && (isHeld(row) || queueOrder(row, waiter) < 0)) {
-          stalled.add(waiter);
+          // A child's own request waits for what it inherits.
+          const own = waiter.origin === 'inherited' ? this.ofExecution(waiter.executionId) : [];
+          for (const each of [waiter, ...own]) stalled.add(each);
           for (const kept of this.ofLineage(waiter)) frozen.add(kept);
         } else free.push(waiter);
       }
@@ -147,13 +155,19 @@ export class LockLedger {
     return stalled;
   }
 
+  private hold(entry: LockEntry): void {
+    const { held } = this.sourceOf(entry);
+    const key = [entry.version, entry.start, entry.end, entry.type].join();
+    if (!held.get(key)?.push(entry)) held.set(key, [entry]);
+  }
+
   private ofLineage({ lineage }: LockEntry): LockEntry[] {
     return lineage.flatMap((id) => this.ofExecution(id));
   }
 
   private sourceOf({ dataSource }: LockEntry): Source {
     let source = this.sources.get(dataSource);
-    if (!source) this.sources.set(dataSource, (source = { held: [], queue: [] }));
+    if (!source) this.sources.set(dataSource, (source = { held: new Map(), queue: [] }));
     return source;
   }
 }

@@ -1,5 +1,5 @@
 import type { LockOrigin, LockType, Span } from '@millrace/contracts';
-import { ExecutionSignal } from '../executions/execution.js';
+import { ExecutionSignal, PLACED } from '../executions/execution.js';
 import { prepared, type Queryable, storableJson } from '../queries.js';
 import { signalSql } from '../signals.js';
 
@@ -52,12 +52,19 @@ const conflictingWaiter = (order: 'ASC' | 'DESC'): string => `(
     AND w.owner_id <> ALL(d.lineage) AND d.owner_id <> ALL(w.lineage)
   ORDER BY -w.priority ${order}, w.id ${order} LIMIT 1)`;
 
-// A lock's group may let a request pass the later waiters, so the first one counts as well as the last.
+const HOLDERS = `FROM millrace.lock h WHERE h.data_source = d.data_source AND h.version IS NOT NULL
+  AND h.start_ms < d.end_ms AND d.start_ms < h.end_ms`;
+
+// Of a lock that the request can join, the first member stands for all. That may let it pass the later
+// waiters, so the first waiter counts as well as the last.
 const neighbours = entries(`id = ANY(ARRAY(
-  SELECT near.id FROM millrace.lock d, LATERAL (
-    SELECT d.id
-    UNION ALL SELECT id FROM millrace.lock h WHERE h.data_source = d.data_source
-      AND h.version IS NOT NULL AND h.start_ms < d.end_ms AND d.start_ms < h.end_ms
+  SELECT near.id FROM millrace.lock d LEFT JOIN LATERAL (
+    SELECT id, version ${HOLDERS} AND h.group_id = d.group_id AND NOT h.revoked
+      AND h.start_ms <= d.start_ms AND d.end_ms <= h.end_ms AND (h.type = 'exclusive' OR d.type = 'shared')
+    ORDER BY version DESC, h.owner_id <> d.owner_id, priority DESC, id LIMIT 1) joined ON true, LATERAL (
+    SELECT unnest(ARRAY[d.id, joined.id]) AS id
+    UNION ALL SELECT id ${HOLDERS} AND 'exclusive' IN (h.type, d.type)
+      AND h.version IS DISTINCT FROM joined.version
     UNION ALL ${conflictingWaiter('ASC')} UNION ALL ${conflictingWaiter('DESC')}) near
   WHERE d.id = ANY($1::bigint[])))`);
 
@@ -94,55 +101,59 @@ export async function readDueLocks(
   return { entries: found, firstVersion: next?.version ?? 1 };
 }
 
+// Rulings arrive keyed by lock. Joined as a list, by a plan made for an empty table, they take n² steps.
+const RULING = `($2::jsonb -> id::text)`;
+
 const decide = prepared(`
   WITH decided AS (
-    UPDATE millrace.lock l SET due = false, version = r.version, blocked_by = r."blockedBy",
-      refusal = r.reason, granted_at = CASE WHEN r.version IS NOT NULL THEN now() END
-    FROM json_to_recordset($2) AS r("lockId" bigint, version bigint, "blockedBy" bigint, reason text)
-    WHERE l.id = ANY($1::bigint[]) AND l.id = r."lockId" RETURNING l.*
+    UPDATE millrace.lock SET due = false, version = (${RULING} ->> 'version')::bigint,
+      blocked_by = (${RULING} ->> 'blockedBy')::bigint, refusal = ${RULING} ->> 'reason',
+      granted_at = CASE WHEN ${RULING} ? 'version' THEN now() END
+    WHERE id = ANY($1::bigint[]) RETURNING *
   )
   SELECT ${signalSql(ExecutionSignal.lock, 'execution_id')} FROM decided
   WHERE origin = 'taken' AND blocked_by IS NULL`);
 
-// A grant is news to those who can now share it, and to a request that waited for its own inheritance.
+// A grant is news to those who may now share it, and to a request that waited for its own inheritance.
 const followGrants = prepared(`
   WITH granted AS (SELECT * FROM millrace.lock WHERE id = ANY($1::bigint[])
   ), woken AS (
     UPDATE millrace.lock SET due = true WHERE id = ANY(ARRAY(
-      SELECT w.id FROM (SELECT DISTINCT group_id, start_ms, end_ms FROM granted) g, LATERAL (
-        SELECT id FROM millrace.lock WHERE version IS NULL AND refusal IS NULL AND group_id = g.group_id
+      SELECT w.id FROM (
+        SELECT group_id, min(start_ms) AS start_ms, max(end_ms) AS end_ms FROM granted GROUP BY group_id
+      ) g, LATERAL (
+        SELECT id FROM millrace.lock WHERE granted_at IS NULL AND refusal IS NULL AND group_id = g.group_id
           AND g.start_ms <= start_ms AND end_ms <= g.end_ms OFFSET 0) w
       UNION ALL
       SELECT w.id FROM granted g, LATERAL (
-        SELECT id FROM millrace.lock WHERE execution_id = g.execution_id
-          AND version IS NULL AND refusal IS NULL OFFSET 0) w))
+        SELECT * FROM millrace.lock WHERE execution_id = g.execution_id OFFSET 0) w
+      WHERE g.origin = 'inherited' AND w.version IS NULL AND w.refusal IS NULL))
   ), admitted AS (
-    UPDATE millrace.execution e SET held_back = false
-    WHERE id = ANY(ARRAY(SELECT execution_id FROM granted)) AND held_back AND (
-      SELECT count(*) FROM millrace.lock WHERE execution_id = e.id AND version IS NULL) = 0
-    RETURNING num_nonnulls(availability_group, launcher_labels, pinned_to) > 0 OR slots > 1 AS placed
+    UPDATE millrace.execution SET held_back = millrace.lacks_locks(id)
+    WHERE id = ANY(ARRAY(SELECT execution_id FROM granted WHERE expires_at IS NULL))
+    RETURNING held_back, ${PLACED} AS placed
   )
   SELECT setval('millrace.lock_version', greatest($2::bigint, (SELECT last_value FROM millrace.lock_version))),
     (SELECT CASE WHEN bool_or(placed) THEN ${signalSql(ExecutionSignal.admission)}
-      WHEN count(*) > 0 THEN ${signalSql(ExecutionSignal.queued)} END FROM admitted)`);
+      WHEN count(*) > 0 THEN ${signalSql(ExecutionSignal.queued)} END FROM admitted WHERE NOT held_back)`);
 
 // Where there is no process to stop, the lock goes back into the queue at once.
+const IDLE = `(kind = 'graph' OR state = 'queued')`;
+
 const revoke = prepared(`
-  WITH victim AS (
-    SELECT l.id, l.execution_id, r.reason, e.kind = 'graph' OR e.state = 'queued' AS idle
-    FROM json_to_recordset($1) AS r("lockId" bigint, reason text)
-    JOIN millrace.lock l ON l.id = r."lockId" JOIN millrace.execution e ON e.id = l.execution_id
-  ), marked AS (
-    UPDATE millrace.lock l SET revoked = NOT idle, due = idle,
-      version = CASE WHEN NOT idle THEN version END, granted_at = CASE WHEN NOT idle THEN granted_at END,
-      expires_at = NULL
-    FROM victim v WHERE l.id = v.id
+  WITH marked AS (
+    UPDATE millrace.lock l SET expires_at = NULL, (revoked, due, version, granted_at) = (
+      SELECT NOT ${IDLE}, ${IDLE}, CASE WHEN NOT ${IDLE} THEN version END,
+        CASE WHEN NOT ${IDLE} THEN granted_at END
+      FROM millrace.execution WHERE id = l.execution_id)
+    WHERE id = ANY($1::bigint[]) RETURNING execution_id, ${RULING} -> 'reason' AS reason
   ), told AS (
-    UPDATE millrace.execution e SET held_back = idle,
-      revocation = CASE WHEN NOT idle THEN coalesce(revocation, v.reason) END
-    FROM victim v WHERE e.id = v.execution_id
+    UPDATE millrace.execution SET held_back = ${IDLE},
+      revocation = CASE WHEN NOT ${IDLE} THEN coalesce(revocation,
+        (SELECT jsonb_object_agg(execution_id, reason) FROM marked) ->> id::text) END
+    WHERE id = ANY(ARRAY(SELECT execution_id FROM marked)) RETURNING id, held_back
   )
-  SELECT ${signalSql(ExecutionSignal.stop, 'execution_id')} FROM victim WHERE NOT idle`);
+  SELECT ${signalSql(ExecutionSignal.stop, 'id')} FROM told WHERE NOT held_back`);
 
 /** Stores the rulings on what `readDueLocks` returned. They may make further requests due. */
 export async function saveRulings(tx: Queryable, rulings: Ruling[]): Promise<void> {
@@ -150,11 +161,13 @@ export async function saveRulings(tx: Queryable, rulings: Ruling[]): Promise<voi
   const grants = rulings.filter((ruling) => ruling.type === 'grant');
   const revocations = rulings.filter((ruling) => ruling.type === 'revoke');
   const ids = (some: Ruling[]): number[] => some.map(({ lockId }) => lockId);
+  const keyed = (some: Ruling[]): string =>
+    storableJson(Object.fromEntries(some.map((ruling) => [ruling.lockId, ruling])));
   const highest = grants.reduce((most, { version }) => Math.max(most, version), 0);
   await Promise.all([
-    decide(tx, ids(decisions), storableJson(decisions)),
+    decide(tx, ids(decisions), keyed(decisions)),
     grants.length > 0 && followGrants(tx, ids(grants), highest),
-    revocations.length > 0 && revoke(tx, storableJson(revocations)),
+    revocations.length > 0 && revoke(tx, ids(revocations), keyed(revocations)),
   ]);
 }
 

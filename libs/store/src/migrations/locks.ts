@@ -40,7 +40,7 @@ CREATE TABLE millrace.lock (
 CREATE INDEX lock_by_execution ON millrace.lock (execution_id);
 CREATE INDEX lock_held ON millrace.lock (data_source, end_ms) WHERE version IS NOT NULL;
 CREATE INDEX lock_queue ON millrace.lock (data_source, (-priority), id) WHERE version IS NULL;
-CREATE INDEX lock_waiting_group ON millrace.lock (group_id) WHERE version IS NULL;
+CREATE INDEX lock_waiting_group ON millrace.lock (group_id) WHERE granted_at IS NULL;
 CREATE INDEX lock_waiting_nested ON millrace.lock (id) WHERE version IS NULL AND nested;
 CREATE INDEX lock_by_blocker ON millrace.lock (blocked_by) WHERE blocked_by IS NOT NULL;
 CREATE INDEX lock_due ON millrace.lock (id) WHERE due;
@@ -98,6 +98,12 @@ CREATE FUNCTION millrace.group_of(e millrace.execution) RETURNS text LANGUAGE sq
   SELECT coalesce(e.plan->'policy'->>'groupId', e.task_id, 'execution-' || e.id)
 $$;
 
+-- With "version IS NULL" as a condition, a plan made while the queue was empty would scan the queue.
+CREATE FUNCTION millrace.lacks_locks(bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT count(*) > count(version) FROM millrace.lock WHERE execution_id = $1);
+END $$;
+
 -- Asks for the locks that an execution needs to start, and lacks. Returns whether it must wait.
 CREATE FUNCTION millrace.request_locks(e millrace.execution) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
@@ -123,7 +129,7 @@ BEGIN
     WHERE NOT EXISTS (SELECT FROM millrace.lock WHERE execution_id = e.id AND origin = 'declared');
   END IF;
   PERFORM ${signalSql(ExecutionSignal.admission)};
-  RETURN EXISTS (SELECT FROM millrace.lock WHERE execution_id = e.id AND version IS NULL);
+  RETURN millrace.lacks_locks(e.id);
 END $$;
 
 CREATE FUNCTION millrace.on_constrained_launch() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -196,7 +202,7 @@ CREATE VIEW millrace.shown_lock AS
       SELECT json_build_object('executionId', b.execution_id, 'holds', b.version IS NOT NULL,
         'revoked', b.revoked, 'lost', (SELECT state = 'lost' FROM millrace.execution WHERE id = b.execution_id))
       FROM millrace.lock b WHERE b.id = coalesce(
-        (SELECT id FROM millrace.lock WHERE id = l.blocked_by AND version IS NOT NULL),
+        (SELECT CASE WHEN version IS NOT NULL THEN id END FROM millrace.lock WHERE id = l.blocked_by),
         (SELECT id FROM millrace.lock h WHERE h.data_source = l.data_source AND h.version IS NOT NULL
           AND h.start_ms < l.end_ms AND l.start_ms < h.end_ms AND 'exclusive' IN (h.type, l.type)
           AND h.group_id <> l.group_id AND h.owner_id <> ALL(l.lineage) AND l.owner_id <> ALL(h.lineage)

@@ -26,7 +26,8 @@ export interface Vitals {
   itemsWrittenPerSecond: number;
 }
 
-const seconds = (interval: string): string => `coalesce(extract(epoch FROM ${interval}), 0)::float8`;
+const seconds = (interval: string): string =>
+  `coalesce(extract(epoch FROM ${interval}), 0)::float8`;
 const rate = (count: string): string => `
   (SELECT coalesce(sum(${count} / greatest(${seconds('now() - (start_time AT TIME ZONE zone)')}, 1)), 0)
    FROM millrace.step_execution WHERE status = 'STARTED')`;

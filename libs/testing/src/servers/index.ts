@@ -3,7 +3,8 @@ export { createCertificate } from './certificate.js';
 export {
   installDockerCompose,
   installKafka,
-  installOnce, installPromtool,
+  installOnce,
+  installPromtool,
   installRabbitMq,
   javaTools,
 } from './install.js';

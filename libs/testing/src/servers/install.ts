@@ -53,7 +53,12 @@ export async function installDockerCompose(): Promise<string> {
 }
 
 export async function installPromtool(): Promise<string> {
-  return findOnPath('promtool') ?? installOnce('prometheus', async (folder) => join(await installWithConda(folder, ['prometheus']), 'bin/promtool'));
+  return (
+    findOnPath('promtool') ??
+    installOnce('prometheus', async (folder) =>
+      join(await installWithConda(folder, ['prometheus']), 'bin/promtool'),
+    )
+  );
 }
 
 // The second jar connects Kafka's logging, without which a broker that fails to start says nothing.
