@@ -1,8 +1,9 @@
 import { describeError, isFinal } from '@millrace/contracts';
 import { type ExecutionEvent, transitionOf } from '@millrace/launch';
-import type { AttemptId, Platform, RunningTask, TaskExit } from '@millrace/platforms';
+import type { AttemptId, RunningTask, TaskExit } from '@millrace/platforms';
 import type { Log } from '@millrace/service';
 import { type Database, type Progress, storedOutputEnd, type Transition } from '@millrace/store';
+import type { Accounts, ContainerAccount } from './accounts.js';
 import type { ProcessExecution, TaskSpecs } from './invocation/task-specs.js';
 import { withJobResult } from './job-result.js';
 import type { OutputShipper } from './output-shipper.js';
@@ -10,7 +11,7 @@ import { persistently } from './persistently.js';
 
 export interface AttemptContext {
   launcherId: string;
-  platform: Platform;
+  accounts: Accounts;
   specs: TaskSpecs;
   output: OutputShipper;
   database: Database;
@@ -23,6 +24,7 @@ export interface AttemptContext {
 /** One attempt in this launcher's care, from its claim until its result is in the store. */
 export class Attempt {
   private readonly id: AttemptId;
+  private readonly containers: ContainerAccount | undefined;
   private readonly stopping = new AbortController();
   private task: RunningTask | undefined;
   private startedAt: Date | null = null;
@@ -36,6 +38,7 @@ export class Attempt {
     adopted: boolean,
   ) {
     this.id = { executionId: execution.id, attempt: execution.attempt };
+    this.containers = context.accounts.containersOf(execution);
     if (execution.stopRequested || execution.revocation) this.stop();
     this.run(adopted).catch((error: unknown) => {
       if (!context.closing.aborted)
@@ -112,9 +115,10 @@ export class Attempt {
 
   private async adopt(): Promise<RunningTask | TaskExit | undefined> {
     const { claimedAt, startedAt } = this.execution;
-    const task = await this.insist('adopt a task', () =>
-      this.context.platform.attach(this.id, claimedAt ?? new Date(0)),
-    );
+    const task = await this.insist('adopt a task', async () => {
+      const platform = (await this.containers?.open()) ?? this.context.accounts.local;
+      return platform.attach(this.id, claimedAt ?? new Date(0), this.stopping.signal);
+    });
     if (task !== 'never-started') return task;
     if (!startedAt) return undefined;
     return {
@@ -125,12 +129,10 @@ export class Attempt {
   }
 
   private async start(): Promise<RunningTask | TaskExit> {
-    const { specs, platform } = this.context;
-    const { signal } = this.stopping;
-    let spec;
+    let start;
     try {
-      spec = await specs.of(this.execution, signal);
-      signal.throwIfAborted();
+      start = await this.prepare();
+      this.stopping.signal.throwIfAborted();
     } catch (error) {
       return {
         outcome: 'not-started',
@@ -138,7 +140,19 @@ export class Attempt {
         reason: describeError(error).replaceAll('\n', ' '),
       };
     }
-    return this.insist('start a task', () => platform.start(spec));
+    return this.insist('start a task', start);
+  }
+
+  private async prepare(): Promise<() => Promise<RunningTask>> {
+    const { specs, accounts } = this.context;
+    const { signal } = this.stopping;
+    if (!this.containers) {
+      const spec = await specs.of(this.execution, signal);
+      return () => accounts.local.start(spec);
+    }
+    const spec = await specs.ofContainer(this.execution, this.containers.account, signal);
+    const platform = await this.containers.open();
+    return () => platform.start(spec, signal);
   }
 
   private end(exit: TaskExit): void {

@@ -9,11 +9,12 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { LocalPlatform, type Platform, stopLocalTasks } from '@millrace/platforms';
+import { LocalPlatform, stopLocalTasks } from '@millrace/platforms';
 import { lockDirectory } from '@millrace/processes';
 import { Loop, type Resources } from '@millrace/service';
 import { CHECKS_PER_LEASE } from '@millrace/launch';
 import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
+import { Accounts } from './accounts.js';
 
 const TIDY_MS = 600_000;
 
@@ -25,7 +26,7 @@ export class LauncherHome {
 
   private constructor(
     readonly id: string,
-    readonly platform: Platform,
+    readonly accounts: Accounts,
     private readonly resources: Resources,
     private readonly unlock: () => void,
   ) {
@@ -37,8 +38,12 @@ export class LauncherHome {
     this.lease.wake();
     this.tidying = new Loop(
       { purpose: 'remove working directories', log, sweepMs: TIDY_MS },
-      async () =>
-        platform.removeLeftovers(await findCleanedUp(database.pool, await platform.leftovers())),
+      async () => {
+        for (const platform of await accounts.all())
+          await platform.removeLeftovers(
+            await findCleanedUp(database.pool, await platform.leftovers()),
+          );
+      },
     );
     this.tidying.wakeOn(database.signals.on(ExecutionSignal.cleanUp));
     this.tidying.wake();
@@ -50,11 +55,12 @@ export class LauncherHome {
     const directory = join(settings.dataDir, 'launcher', installation.id);
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     const unlock = lockDirectory(directory);
-    const platform = await LocalPlatform.open({
+    const local = await LocalPlatform.open({
       directory: join(directory, 'local'),
       supervisorScript: join(programsDirectory, 'supervisor.js'),
     });
-    const home = new LauncherHome(lastingId(directory), platform, resources, unlock);
+    const accounts = new Accounts(local, directory, resources);
+    const home = new LauncherHome(lastingId(directory), accounts, resources, unlock);
     // Before any claim: an execution whose launcher has no lease could never be found lost.
     await home.renewLease();
     return home;
@@ -68,7 +74,7 @@ export class LauncherHome {
 
   async close(): Promise<void> {
     await Promise.all([this.lease.stop(), this.tidying.stop()]);
-    await this.platform.close();
+    await this.accounts.close();
     this.unlock();
   }
 

@@ -72,7 +72,7 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     );
     this.context = {
       launcherId: home.id,
-      platform: home.platform,
+      accounts: home.accounts,
       specs,
       output,
       database,
@@ -215,7 +215,8 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
 
   /** A crash between recording a result and forgetting the attempt leaves its files behind. */
   private async forgetRecordedAttempts(): Promise<void> {
-    const { platform, id } = this.home;
+    const { id } = this.home;
+    const platform = this.home.accounts.local;
     const recorded = await platform.attempts();
     const owed = await findClaimedBy(this.resources.database.pool, id);
     for (const each of recorded) {

@@ -56,3 +56,8 @@ function opensQuote(word: string): boolean {
   const value = word.startsWith('"') ? word : word.slice(word.indexOf('=') + 1);
   return value.startsWith('"') && !value.includes('"', 1);
 }
+
+/** `db.password` becomes `DB_PASSWORD`. */
+export function variableName(key: string): string {
+  return key.replace(/[^A-Za-z0-9]/g, '_').toUpperCase();
+}

@@ -60,7 +60,11 @@ export function advance(run: Progress, event: ExecutionEvent): Progress {
         ? run
         : to({ ...NO_RESULT, state: 'running', startedAt: event.at });
     case 'exited':
-      return to({ ...NO_RESULT, endedAt: event.exit.at, ...resultOf(run, event.exit) });
+      return to({
+        ...NO_RESULT,
+        endedAt: event.exit.at,
+        ...citing(event.exit, resultOf(run, event.exit)),
+      });
     case 'stop-requested':
       if (run.state !== 'queued') return run.stopRequested ? run : { ...run, stopRequested: true };
       return to({ ...CANCELLED, endedAt: event.at, notBefore: null, stopRequested: true });
@@ -91,6 +95,11 @@ export function advance(run: Progress, event: ExecutionEvent): Progress {
   }
 }
 
+function citing({ externalId }: TaskExit, result: Result): Result {
+  if (!externalId || (result.state !== 'failed' && result.state !== 'lost')) return result;
+  return { ...result, reason: `${result.reason} (${externalId})` };
+}
+
 function resultOf(run: Progress, exit: TaskExit): Result {
   if (exit.outcome === 'unknown')
     return { state: 'lost', exitCode: null, reason: exit.reason, launcherId: null };
@@ -104,10 +113,14 @@ function resultOf(run: Progress, exit: TaskExit): Result {
     };
   }
 
-  const { code, signal, exitMessage, outputs, interruptedBy, resultProblem } = exit;
-  const exitCode = code ?? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+  const { code, signal, exitMessage, outputs, interruptedBy, resultProblem, failure } = exit;
+  const exitCode = code ?? (signal ? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0) : 0);
   const facts = { signal, exitMessage, outputs };
-  const ending = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+  const ending = signal
+    ? `was killed by ${signal}`
+    : code === null
+      ? 'ended'
+      : `exited with code ${code}`;
   // SCDF's clients judge by the exit code alone, so only a success may have 0.
   if (interruptedBy) {
     const cause = interruptedBy === 'stop' ? 'Stopped on request' : 'Timed out';
@@ -119,6 +132,7 @@ function resultOf(run: Progress, exit: TaskExit): Result {
       reason: `${cause}: the task ${ending}.`,
     };
   }
+  if (failure) return { ...facts, state: 'failed', exitCode: exitCode || 1, reason: failure };
   if (exitCode !== 0) return { ...facts, state: 'failed', exitCode, reason: `The task ${ending}.` };
   if (resultProblem) return { ...facts, state: 'failed', exitCode: 1, reason: resultProblem };
   return { ...facts, state: 'completed', exitCode, reason: null };

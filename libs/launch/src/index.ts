@@ -13,3 +13,4 @@ export { addressedTo, checkPropertyKeys, merge, relaxed, relaxedValue } from './
 export * from './stop.js';
 export * from './runtime.js';
 export * from './admission/index.js';
+export { containerUsesDatabase, databaseUrlFrom, deploymentOf } from './platform-checks.js';

@@ -14,6 +14,7 @@ import { checkLaunchOnly } from './caller.js';
 import { invalidLaunch } from './errors.js';
 import { type LaunchOrder, newExecution } from './new-execution.js';
 import { planProcess } from './plan-process.js';
+import { checkPlatform } from './platform-checks.js';
 import { graphPolicyOf, isGraphKey } from './policy.js';
 import {
   addressedTo,
@@ -110,6 +111,8 @@ export class Planner {
     platform: PlatformSettings,
   ): Promise<NewExecution> {
     const execution = newExecution(order, plan, platform);
+    if (plan.kind === 'process')
+      await checkPlatform(this.resources, execution.name, plan, platform);
     if (execution.capacity ?? execution.launcherLabels)
       await checkFits(this.resources.database.pool, execution, platform);
     return execution;
@@ -135,7 +138,11 @@ export class Planner {
     const usual = platforms.find(
       ({ name }) => name === (properties[PLATFORM_NAME_PROPERTY] ?? 'default'),
     );
-    if ((usual ? [usual] : platforms).every(({ user }) => user === chosen.user)) return;
+    // A cluster's account has a namespace, a service account and secrets of its own.
+    const hasSameRights = (other: PlatformSettings): boolean =>
+      other === chosen ||
+      (other.type === 'local' && chosen.type === 'local' && other.user === chosen.user);
+    if ((usual ? [usual] : platforms).every(hasSameRights)) return;
     throw new MillraceError('LAUNCH_PROPERTY_FORBIDDEN', {
       kind: 'forbidden',
       message: `The platform "${chosen.name}" runs tasks as another user, which a caller who may only launch cannot choose.`,

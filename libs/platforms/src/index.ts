@@ -3,3 +3,5 @@ export { stopLocalTasks } from './local/stop-local-tasks.js';
 export { Masker } from './local/supervisor/masker.js';
 export * from './platform.js';
 export { furnish, prepareGuest, removeWorkDirectory } from './local/guest.js';
+export * from './adapters.js';
+export * from './entry-point.js';

@@ -1,10 +1,15 @@
 import { eventually } from '@millrace/testing';
 import { firstValueFrom, lastValueFrom } from 'rxjs';
-import { firstLine, idOf, outputOf, program, run, shell } from './fixtures/tasks.js';
+import { firstLine, idOf, outputOf, program as localProgram, run } from './fixtures/tasks.js';
 import type { Platform } from './platform.js';
 
-/** What every platform must do. Each call of `open` within a test reaches the same tasks. */
-export function platformContract(open: () => Promise<Platform>) {
+/**
+ * What every platform must do. Each call of `open` within a test reaches the same tasks.
+ * `specOf` turns a local spec into one that runs the same command line on the platform.
+ */
+export function platformContract(open: () => Promise<Platform>, specOf = (spec) => spec) {
+  const program = (...given) => specOf(localProgram(...given));
+  const shell = (script, overrides = {}) => program('sh', ['-c', script], overrides);
   let platform: Platform;
   beforeEach(async () => void (platform = await open()));
   afterEach(() => platform.close());
@@ -21,7 +26,7 @@ export function platformContract(open: () => Promise<Platform>) {
       platform,
       shell('echo 1; echo 2 >&2; echo 3 > /dev/stdout; echo 4 > /dev/stderr; exit 3'),
     );
-    expect(exit).toEqual({
+    expect({ ...exit, externalId: undefined }).toEqual({
       outcome: 'exited',
       code: 3,
       signal: null,

@@ -15,14 +15,9 @@ export interface TaskUser {
 }
 
 /** A resolved launch. It holds secret values, so it is never stored or logged. */
-export interface TaskSpec extends AttemptId {
-  command: string;
-  args: string[];
-  /** The whole environment. The platform adds only the paths of the exit message and outputs files. */
-  env: Record<string, string>;
+export interface AttemptSpec extends AttemptId {
   /** Values to mask in the output, the exit message and the outputs. */
   secrets: string[];
-  user?: TaskUser;
   timeoutMs: number | null;
   /** Time between SIGTERM and SIGKILL. */
   stopGraceMs: number;
@@ -30,15 +25,55 @@ export interface TaskSpec extends AttemptId {
   outputLimit: number;
 }
 
+/** A process on the launcher's machine. */
+export interface TaskSpec extends AttemptSpec {
+  command: string;
+  args: string[];
+  /** The whole environment. The platform adds only the paths of the exit message and outputs files. */
+  env: Record<string, string>;
+  user?: TaskUser;
+}
+
+/** An app's inputs, kept apart so that `entryPoint` can pass them in any style. */
+export interface AppInputs {
+  /** It reads `SPRING_APPLICATION_JSON`. */
+  isSpring: boolean;
+  properties: Record<string, string>;
+  /** These, and `secretEnv`, must not appear where the platform shows them to others. */
+  secretProperties: Record<string, string>;
+  args: string[];
+  env: Record<string, string>;
+  secretEnv: Record<string, string>;
+}
+
+/** An app in a container, on a cluster or on this machine. */
+export interface ContainerSpec extends AttemptSpec, AppInputs {
+  taskName: string;
+  /** As registered, such as `docker:busybox:1` or `maven://…`. */
+  uri: string;
+  /** The app's file on the launcher's machine, unless it is an image. */
+  artifact?: { path: string; kind: 'jar' | 'script' | 'executable' };
+  /** Keys as they follow `deployer.<app>.`, in the user's spelling. */
+  deployerProperties: Record<string, string>;
+  /** A digest that changes with the app's version, its properties or its deployer properties. */
+  deployment: string;
+}
+
 /** What a platform saw. Whether that is a success, or worth a retry, is the core's business. */
-export type TaskExit = { at: Date } & (
+export type TaskExit = {
+  at: Date;
+  /** The platform's own name for the attempt, such as a Pod's. A failure's reason cites it. */
+  externalId?: string;
+} & (
   | {
       outcome: 'exited';
-      /** Exactly one of `code` and `signal` is set. */
+      /** At most one of `code` and `signal` is set, and neither only with a `failure`. */
       code: number | null;
       signal: string | null;
       /** Set when the platform signalled the task before it ended by itself. */
       interruptedBy: 'stop' | 'timeout' | null;
+      /** A sentence on why the platform failed the task, such as an eviction. It outranks the code. */
+      failure?: string;
       exitMessage: string | null;
       outputs: Record<string, string>;
       /** Why the exit message or outputs that the task wrote could not be taken. */
@@ -70,14 +105,21 @@ export interface RunningTask {
   forget(): void;
 }
 
-export interface Platform {
-  /** Starting an attempt that was already started attaches to it. */
-  start(spec: TaskSpec): Promise<RunningTask>;
+export interface Platform<Spec extends AttemptSpec = TaskSpec> {
+  /**
+   * Starting an attempt that was already started attaches to it. It resolves once the task runs or
+   * has ended, and a rejection is tried again. `stopped` asks to stop a task that is still pending.
+   */
+  start(spec: Spec, stopped?: AbortSignal): Promise<RunningTask>;
   /**
    * Finds an attempt again after a restart. `claimedAt` is when its start was decided, which tells
    * a start that never happened from one whose record a crash of the host may have taken.
    */
-  attach(attempt: AttemptId, claimedAt: Date): Promise<RunningTask | 'never-started'>;
+  attach(
+    attempt: AttemptId,
+    claimedAt: Date,
+    stopped?: AbortSignal,
+  ): Promise<RunningTask | 'never-started'>;
   /** The attempts that have records here and have not been forgotten. */
   attempts(): Promise<AttemptId[]>;
   /** Executions that left files behind, such as a working directory. */

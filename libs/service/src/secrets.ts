@@ -1,11 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, MillraceError } from '@millrace/contracts';
-
-/** `db.password` becomes `DB_PASSWORD`. */
-export function variableName(key: string): string {
-  return key.replace(/[^A-Za-z0-9]/g, '_').toUpperCase();
-}
+import { errorCode, MillraceError, variableName } from '@millrace/contracts';
 
 /** A name is also a file's name, so it cannot be a path. */
 export function isSecretName(name: string): boolean {

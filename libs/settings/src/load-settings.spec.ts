@@ -124,7 +124,10 @@ describe("Millrace's own settings", () => {
     ['colour: red', /"colour".*\nUse one of: port, host/],
     ['platform: {a: {type: local}}', /Write it as "platforms"/],
     ['platforms: {a: {descripton: x}}', /"platforms.a.descripton".*\n.*"description"/],
-    ['platforms: {a: {type: kubernetes}}', /"local" is the only type/],
+    ['platforms: {a: {type: nomad}}', /local or kubernetes or cloudfoundry/],
+    ['platforms: {a: {type: cloudfoundry, connection: {org: o}}}', /"a" has no url, space/],
+    ['platforms: {a: {type: kubernetes, connection: {namspace: o}}}', /Write it as "namespace"/],
+    ['platforms: {a: {type: kubernetes, user: nobody}}', /only a local one can/],
     ['platforms: [a, b]', /is a section/],
     ['port: 70000', /"port" in .*millrace.yml.*"70000".*\n.*0 to 65535/],
     ['token: ${UNSET}', /needs the variable UNSET/],
@@ -240,8 +243,41 @@ server.port: 2
     });
   });
 
-  it('are refused when they name an account that is not local', () => {
-    const argv = ['--spring.cloud.dataflow.task.platform.kubernetes.accounts.prod.namespace=x'];
-    expect(refusal({ argv })).toMatch(/accounts.prod.*"kubernetes", but "local" is the only type/);
+  it("give clusters' accounts, with the connection apart from the deployer properties", () => {
+    const yaml = `
+      spring.cloud.dataflow.task.platform:
+        kubernetes.accounts.prod:
+          namespace: batch
+          maximumConcurrentTasks: 7
+          fabric8: {masterUrl: 'https://k8s.test', oauth-token: '\${TOKEN}', httpProxy: unused}
+          limits.memory: 1Gi
+        cloudfoundry.accounts.pcf:
+          connection: {url: 'https://cf.test', org: o, space: s, skipSslValidation: true}
+          deployment: {memory: 512m, maximumConcurrentTasks: 3}
+      platforms:
+        prod: {connection: {context: east}, database-address: 'db.test:5432'}`;
+    const [prod, pcf] = load({ yaml, env: { TOKEN: 't0' } }).platforms;
+    expect(prod).toMatchObject({
+      type: 'kubernetes',
+      maxConcurrentTasks: 7,
+      databaseAddress: 'db.test:5432',
+      refuseChangeWhileRunning: false,
+    });
+    expect([prod.connection, prod.deployerProperties]).toEqual([
+      { namespace: 'batch', context: 'east', masterUrl: 'https://k8s.test', oauthToken: 't0' },
+      { 'kubernetes.limits.memory': '1Gi' },
+    ]);
+    expect(pcf).toMatchObject({ maxConcurrentTasks: 3, refuseChangeWhileRunning: true });
+    expect([pcf.connection, pcf.deployerProperties]).toEqual([
+      { url: 'https://cf.test', org: 'o', space: 's', skipSslValidation: true },
+      { 'cloudfoundry.memory': '512m' },
+    ]);
+  });
+
+  it('are refused when two types of account share a name', () => {
+    const argv = ['local', 'kubernetes'].map(
+      (type) => `--spring.cloud.dataflow.task.platform.${type}.accounts.prod.cpu=1`,
+    );
+    expect(refusal({ argv })).toMatch(/"prod" is both local and kubernetes/);
   });
 });

@@ -68,7 +68,7 @@ export function loadSettings({
       ...under(file, 'common-stream-properties'),
     ]),
     maven: readMaven(filledSpring),
-    platforms: readPlatforms(file, spring, scalars.maxConcurrentTasks).map((platform) =>
+    platforms: readPlatforms(file, spring, scalars.maxConcurrentTasks, env).map((platform) =>
       platform.name === 'default' && limitOverride
         ? { ...platform, maxConcurrentTasks: limitOverride }
         : platform,

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { connectBroker } from '@millrace/broker';
 import { describeError } from '@millrace/contracts';
-import { LocalPlatform, stopLocalTasks } from '@millrace/platforms';
+import { loadAdapter, LocalPlatform, stopLocalTasks } from '@millrace/platforms';
 import { hasPrivatePostgres, privatePostgresUrl, programsFor } from '@millrace/private-postgres';
 import type { Settings } from '@millrace/settings';
 import {
@@ -49,6 +49,12 @@ export async function doctor(settings: Settings, programsDirectory: string): Pro
   };
   await checkStore(settings, check);
   await check('Local platform', () => localPlatform(programsDirectory));
+  for (const account of settings.platforms) {
+    if (account.type === 'local') continue;
+    await check(`Platform ${account.name}`, async () =>
+      ok((await (await loadAdapter(account.type)).probe?.(account)) ?? 'Configured'),
+    );
+  }
   await check('Java', java);
   await check('Disk', () => disk(settings.dataDir));
   console.log(

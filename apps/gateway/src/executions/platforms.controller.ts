@@ -1,11 +1,10 @@
 import type { HalPage, PlatformLoad, PlatformResource } from '@millrace/contracts';
 import { Resources } from '@millrace/service';
+import { PLATFORM_TYPES } from '@millrace/settings';
 import { platformLoads } from '@millrace/store';
 import { Controller, Get } from '@nestjs/common';
 import { Requires } from '../access/rules.js';
 import { Hal, Linker } from '../http/links.js';
-
-const TYPE_NAMES = { local: 'Local' };
 
 @Controller('tasks')
 export class PlatformsController {
@@ -19,7 +18,7 @@ export class PlatformsController {
       this.resources.settings.platforms,
       ({ name, type, description }) => ({
         name,
-        type: TYPE_NAMES[type],
+        type: PLATFORM_TYPES[type].title,
         description,
         options: [],
       }),
@@ -38,7 +37,7 @@ export class PlatformsController {
       const load = loads.find((each) => each.name === name);
       return {
         name,
-        type: TYPE_NAMES[type],
+        type: PLATFORM_TYPES[type].title,
         maximumTaskExecutions: maxConcurrentTasks,
         runningExecutionCount: load?.running ?? 0,
         queuedExecutionCount: load?.queued ?? 0,

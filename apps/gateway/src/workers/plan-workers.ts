@@ -3,6 +3,7 @@ import {
   type SourcedProperties,
   type WorkerRequest,
   type WorkersRequest,
+  variableName,
 } from '@millrace/contracts';
 import {
   type Caller,
@@ -13,7 +14,6 @@ import {
   policyOf,
   relaxed,
 } from '@millrace/launch';
-import { variableName } from '@millrace/service';
 import type { Execution } from '@millrace/store';
 
 const LONGEST_NAME = 255;

@@ -4,15 +4,19 @@ import { javaCommand, relaxed, relaxedValue } from '@millrace/launch';
 const BATCH_PREFIX = { 2: 'BATCH_', 3: 'BOOT3_BATCH_', 4: 'BOOT4_BATCH_' };
 const EXECUTION_ID = '--spring.cloud.task.executionid=';
 
-export interface JarLaunch {
+export interface SpringLaunch {
   executionId: number;
   parentId: number | null;
   taskName: string;
   plan: ProcessPlan;
+  properties: Record<string, string>;
+  /** Asked for only if the task has no database of its own. */
+  databaseUrl(): string;
+}
+
+export interface JarLaunch extends SpringLaunch {
   /** Java's options that name the jar. */
   program: string[];
-  properties: Record<string, string>;
-  databaseUrl: string;
 }
 
 /** What SCDF gives a Spring Cloud Task jar, so that it records itself in our store. */
@@ -21,13 +25,30 @@ export function jarInvocation(launch: JarLaunch): {
   args: string[];
   env: Record<string, string>;
 } {
-  const { plan, properties } = launch;
+  const { plan } = launch;
   const bootVersion = plan.app.bootVersion ?? '2';
   const { command, options } = javaCommand(
     (key) => relaxedValue(plan.deployerProperties, key),
     bootVersion,
   );
 
+  return {
+    command,
+    args: [...options, ...launch.program, ...springArguments(launch)],
+    env: { SPRING_APPLICATION_JSON: JSON.stringify(springProperties(launch)) },
+  };
+}
+
+export function springArguments({ plan, executionId }: SpringLaunch): string[] {
+  return [
+    ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)),
+    EXECUTION_ID + executionId,
+  ];
+}
+
+export function springProperties(launch: SpringLaunch): Record<string, string> {
+  const { plan, properties } = launch;
+  const bootVersion = plan.app.bootVersion ?? '2';
   const given = new Set(Object.keys(properties).map(relaxed));
   const defaults = {
     'server.port': '0',
@@ -36,9 +57,9 @@ export function jarInvocation(launch: JarLaunch): {
     // Unrelated jobs that start together fail at the default, SERIALIZABLE.
     'spring.batch.jdbc.isolation-level-for-create': 'read_committed',
     // A task with a database of its own keeps its own login too.
-    ...(given.has('spring.datasource.url') ? {} : dataSource(launch.databaseUrl)),
+    ...(given.has('spring.datasource.url') ? {} : dataSource(launch.databaseUrl())),
   };
-  const all = {
+  return {
     ...Object.fromEntries(Object.entries(defaults).filter(([key]) => !given.has(relaxed(key)))),
     ...properties,
     'spring.cloud.task.name': launch.taskName,
@@ -51,16 +72,6 @@ export function jarInvocation(launch: JarLaunch): {
     ...(launch.parentId === null
       ? {}
       : { 'spring.cloud.task.parent-execution-id': String(launch.parentId) }),
-  };
-  return {
-    command,
-    args: [
-      ...options,
-      ...launch.program,
-      ...plan.args.filter((argument) => !argument.startsWith(EXECUTION_ID)),
-      EXECUTION_ID + launch.executionId,
-    ],
-    env: { SPRING_APPLICATION_JSON: JSON.stringify(all) },
   };
 }
 

@@ -1,15 +1,24 @@
 import { access } from 'node:fs/promises';
 import type { Artifact } from '@millrace/artifacts';
-import { mapValues, MillraceError, type ProcessPlan } from '@millrace/contracts';
-import { fillPlaceholders, inheritedVariables, relaxedValue, secretNames } from '@millrace/launch';
+import { mapValues, MillraceError, type ProcessPlan, variableName } from '@millrace/contracts';
+import {
+  containerUsesDatabase,
+  databaseUrlFrom,
+  deploymentOf,
+  fillPlaceholders,
+  inheritedVariables,
+  relaxedValue,
+  secretNames,
+} from '@millrace/launch';
 import { taskTrace } from '@millrace/observability';
-import type { TaskSpec } from '@millrace/platforms';
-import { Resources, Secrets, taskToken, variableName } from '@millrace/service';
+import { type AttemptSpec, type ContainerSpec, isImage, type TaskSpec } from '@millrace/platforms';
+import { Resources, Secrets, taskToken } from '@millrace/service';
+import type { PlatformSettings } from '@millrace/settings';
 import type { Execution } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { usesBatchLibrary } from './batch-apps.js';
 import { dataVariables } from './data-variables.js';
-import { jarInvocation } from './jar.js';
+import { jarInvocation, springArguments, springProperties } from './jar.js';
 import { jarOptions, withModulePath } from './search-paths.js';
 import { platformUsers } from './users.js';
 
@@ -32,21 +41,16 @@ export class TaskSpecs {
   }
 
   async of(execution: ProcessExecution, signal: AbortSignal): Promise<TaskSpec> {
-    const { settings, installation, gatewayUrl } = this.resources;
-    const { id: executionId, attempt, plan } = execution;
-    const secrets = new Secrets(settings.secretsDir, this.ownEnv);
-    const properties = mapValues(plan.appProperties, ({ value }) =>
-      fillPlaceholders(value, plan.placeholders, (name) => secrets.read(name)),
-    );
+    const { plan } = execution;
+    const { secrets, properties } = this.resolve(plan);
     const artifact = await this.resources.artifacts.fetch(plan.app.uri, signal);
     const { command, args, env } = await this.invocation(execution, artifact, properties, secrets);
     const user = this.users.get(execution.platform);
     const download = /^(file|builtin):/i.test(plan.app.uri) ? undefined : artifact.path;
-    const token = taskToken(installation.signingKey, { executionId, attempt });
     const alsoInherited = relaxedValue(plan.deployerProperties, 'local.envVarsToInherit');
+    const { secretEnv, ...common } = await this.common(execution, properties, secrets);
     return {
-      executionId,
-      attempt,
+      ...common,
       command,
       args,
       env: {
@@ -54,17 +58,79 @@ export class TaskSpecs {
         ...(alsoInherited && inheritedVariables(this.ownEnv, alsoInherited.split(','))),
         ...(user && { USER: user.name, LOGNAME: user.name }),
         ...env,
+        ...common.env,
+        ...secretEnv,
+      },
+      user: user && { uid: user.uid, gid: user.gid, download },
+    };
+  }
+
+  /** A container inherits nothing from the launcher. */
+  async ofContainer(
+    execution: ProcessExecution,
+    account: PlatformSettings,
+    signal: AbortSignal,
+  ): Promise<ContainerSpec> {
+    const { artifacts } = this.resources;
+    const { id: executionId, name: taskName, parentId, plan } = execution;
+    const { uri } = plan.app;
+    const { secrets, properties } = this.resolve(plan);
+    const artifact = isImage(uri) ? undefined : await artifacts.fetch(uri, signal);
+    const isSpring = Boolean(plan.app.bootVersion) || artifact?.kind === 'jar';
+    const databaseUrl = (): string => databaseUrlFrom(account, this.taskDatabase(secrets));
+    const launch = { executionId, parentId, taskName, plan, properties, databaseUrl };
+    const all = Object.entries(isSpring ? springProperties(launch) : properties);
+    const databases = !isSpring &&
+      containerUsesDatabase(plan) && {
+        MILLRACE_BATCH_DATABASE_URL: databaseUrl(),
+      };
+    const common = await this.common(execution, properties, secrets);
+    return {
+      ...common,
+      taskName,
+      uri,
+      artifact,
+      isSpring,
+      properties: Object.fromEntries(all.filter(([key]) => !isPrivate(key, plan))),
+      secretProperties: Object.fromEntries(all.filter(([key]) => isPrivate(key, plan))),
+      args: isSpring ? springArguments(launch) : plan.args,
+      env: { ...common.env, ...(account.gatewayUrl && { MILLRACE_URL: account.gatewayUrl }) },
+      secretEnv: { ...common.secretEnv, ...databases },
+      deployerProperties: mapValues(plan.deployerProperties, ({ value }) => value),
+      deployment: deploymentOf(plan),
+    };
+  }
+
+  private resolve(plan: ProcessPlan): { secrets: Secrets; properties: Record<string, string> } {
+    const secrets = new Secrets(this.resources.settings.secretsDir, this.ownEnv);
+    const properties = mapValues(plan.appProperties, ({ value }) =>
+      fillPlaceholders(value, plan.placeholders, (name) => secrets.read(name)),
+    );
+    return { secrets, properties };
+  }
+
+  /** What every task gets. It comes last, when all the secrets to mask are known. */
+  private async common(
+    execution: ProcessExecution,
+    properties: Record<string, string>,
+    secrets: Secrets,
+  ): Promise<AttemptSpec & Pick<ContainerSpec, 'env' | 'secretEnv'>> {
+    const { settings, installation, gatewayUrl } = this.resources;
+    const { id: executionId, attempt, plan } = execution;
+    const token = taskToken(installation.signingKey, { executionId, attempt });
+    return {
+      executionId,
+      attempt,
+      env: {
         ...plan.env,
         ...dataVariables(execution),
         ...(settings.otlpEndpoint && (await taskTrace(this.resources, execution))),
         MILLRACE_EXECUTION_ID: String(executionId),
         MILLRACE_ATTEMPT: String(attempt),
         MILLRACE_URL: gatewayUrl,
-        MILLRACE_TASK_TOKEN: token,
-        MILLRACE_PROPERTIES: JSON.stringify(properties),
       },
+      secretEnv: { MILLRACE_TASK_TOKEN: token, MILLRACE_PROPERTIES: JSON.stringify(properties) },
       secrets: [...secrets.values, token],
-      user: user && { uid: user.uid, gid: user.gid, download },
       timeoutMs: plan.policy.timeoutMs,
       stopGraceMs: plan.policy.stopGraceMs,
       outputLimit: settings.outputLimit,
@@ -87,17 +153,14 @@ export class TaskSpecs {
         plan,
         program: await jarOptions(path, relaxedValue(plan.deployerProperties, 'classpath-prefix')),
         properties,
-        databaseUrl: this.taskDatabase(secrets),
+        databaseUrl: () => this.taskDatabase(secrets),
       });
     }
 
     const options: string[] = [];
     const env: Record<string, string> = {};
     for (const [key, value] of Object.entries(properties)) {
-      // Any user of the machine can read a command line.
-      const isPrivate =
-        PRIVATE_KEY.test(key) || secretNames(plan.appProperties[key]?.value ?? '').length > 0;
-      if (isPrivate) env[variableName(key)] = value;
+      if (isPrivate(key, plan)) env[variableName(key)] = value;
       else options.push(`--${key}=${value}`);
     }
     env.MILLRACE_PROPERTY_ARGUMENTS = String(options.length);
@@ -130,6 +193,11 @@ export class TaskSpecs {
     secrets.values.add(decodeURIComponent(new URL(url).password));
     return url;
   }
+}
+
+/** Any user of the machine can read a command line, and many can read a Pod's spec. */
+function isPrivate(key: string, plan: ProcessPlan): boolean {
+  return PRIVATE_KEY.test(key) || secretNames(plan.appProperties[key]?.value ?? '').length > 0;
 }
 
 function missingFile(path: string): MillraceError {

@@ -1,3 +1,4 @@
+import type { ProcessPlan } from '@millrace/contracts';
 import { prepared, type Queryable } from '../queries.js';
 import { ACTIVE, type Execution, EXECUTION_COLUMNS } from './execution.js';
 
@@ -49,4 +50,18 @@ export async function idOfExternalId(
   externalId: string,
 ): Promise<number | undefined> {
   return (await byExternalId(db, externalId))[0]?.id;
+}
+
+const unfinishedPlans = prepared<{ id: number; plan: ProcessPlan }>(`
+  SELECT id, plan FROM millrace.execution
+  WHERE name = $1 AND platform = $2 AND kind = 'process' AND state IN ('queued', 'starting', 'running')
+  ORDER BY id DESC LIMIT 1`);
+
+/** The newest one stands for all, on a platform that lets none differ from those before it. */
+export function findUnfinishedPlans(
+  db: Queryable,
+  name: string,
+  platform: string,
+): Promise<{ id: number; plan: ProcessPlan }[]> {
+  return unfinishedPlans(db, name, platform);
 }

@@ -1,0 +1,48 @@
+import { MillraceError, type ProcessPlan } from '@millrace/contracts';
+import type { PlatformSettings, PlatformType } from '@millrace/settings';
+import type { ContainerSpec, Platform } from './platform.js';
+
+/** `docker` serves the images of a local account. */
+export type AdapterName = Exclude<PlatformType, 'local'> | 'docker';
+
+export interface AdapterContext {
+  /** Marks what belongs to this database, as execution ids start again in another. */
+  installationId: string;
+  /** A folder for this account on this launcher. It is not created. */
+  directory: string;
+  /** The launcher's own processes. */
+  local: Platform;
+  log(message: string): void;
+}
+
+/** What an adapter's module exports. */
+export interface Adapter {
+  open(account: PlatformSettings, context: AdapterContext): Promise<Platform<ContainerSpec>>;
+  /** Throws a `MillraceError` for a launch that could never start. It calls no platform. */
+  check?(taskName: string, plan: ProcessPlan, account: PlatformSettings): void;
+  /** For `millrace doctor`: says what was reached, or throws why it was not. */
+  probe?(account: PlatformSettings): Promise<string>;
+}
+
+/** Imported on first use, so that a server without such an account never loads their clients. */
+const ADAPTERS: Partial<Record<AdapterName, () => Promise<Adapter>>> = {};
+
+export function isImage(uri: string): boolean {
+  return /^docker:/i.test(uri);
+}
+
+/** Undefined for a plain process on the launcher's machine. */
+export function adapterFor({ type }: PlatformSettings, uri: string): AdapterName | undefined {
+  if (type !== 'local') return type;
+  return isImage(uri) && ADAPTERS.docker ? 'docker' : undefined;
+}
+
+export async function loadAdapter(name: AdapterName): Promise<Adapter> {
+  const load = ADAPTERS[name];
+  if (load) return load();
+  throw new MillraceError('PLATFORM_NOT_SUPPORTED', {
+    kind: 'unprocessable',
+    message: `Tasks cannot run on ${name}.`,
+    remedy: 'Choose another platform with --platformName.',
+  });
+}
