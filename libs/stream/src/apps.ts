@@ -59,7 +59,7 @@ export function processor<In, Out>(
     if (result === null || result === undefined) return [];
     if (!isGeneratorObject(result)) return [encode(result, headers)];
     const results = [];
-    for await (const output of result as AsyncIterable<Output<Out>>)
+    for await (const output of result as Iterable<Output<Out>> | AsyncIterable<Output<Out>>)
       results.push(encode(output, headers));
     return results;
   };
