@@ -405,6 +405,7 @@ it('serves every link of its root that needs no parameter', async () => {
     .filter(({ templated }) => !templated)
     .map(({ href }) => href.slice(server.url.length));
   expect(hrefs).toContain('/tasks/executions/current');
-  for (const href of hrefs.filter((each) => !each.startsWith('/tools')))
+  // These take no GET, in SCDF either.
+  for (const href of hrefs.filter((each) => !/^\/(tools|streams\/(deployments|logs)$)/.test(each)))
     expect([href, (await call('GET', href)).status]).toEqual([href, 200]);
 });

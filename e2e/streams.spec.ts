@@ -124,7 +124,7 @@ describe("a stream's life", () => {
       `:stream-events > transform --expression=payload.streamName+payload.state | ${events.sink}`,
     );
     await server.script('page', 'true');
-    await server.client.events.create({
+    await server.client.events.subscriptions.create({
       name: 'on-call',
       destination: 'stream-events',
       states: ['partial'],

@@ -26,7 +26,7 @@ beforeAll(async () => {
   planner = new Planner(resources);
   launches = new Launches(resources, planner);
   const app = { type: 'task', name: 'work', version: '1', uri: 'file:/work', defaultVersion: true };
-  await saveAppVersions(database.pool, [app]);
+  await saveAppVersions(database.pool, [{ ...app, bootVersion: '3' }]);
 });
 afterAll(() => database.close());
 

@@ -15,8 +15,7 @@ it('drops only what can never be sent, and keeps in order what the broker forbid
       published.push(...messages.map(({ body }) => body));
     },
   };
-  const startRelay = () =>
-    new OutboxRelay({ database, broker: broker as never, log: () => undefined });
+  const startRelay = () => new OutboxRelay({ database, log: () => undefined }, broker);
   const add = (destination, ...bodies) =>
     addToOutbox(
       database.pool,
