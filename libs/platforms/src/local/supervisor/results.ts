@@ -3,7 +3,7 @@ import { closeSync, constants, existsSync, fstatSync, openSync, readSync, rmSync
 import { describeError } from '@millrace/contracts';
 import type { Masker } from './masker.js';
 
-const sizeLimit = 64 * 1024;
+export const RESULT_SIZE_LIMIT = 64 * 1024;
 const exitMessageLength = 2500;
 
 export interface TaskResults {
@@ -24,32 +24,38 @@ export function resultFiles(prefix: string): ResultFiles {
   };
 }
 
-/** Reads the start of a file, masked and without NULs, and removes it, as it may hold secrets. */
-function take(path: string, masker: Masker): { bytes: Buffer; complete: boolean } {
+/** Reads the start of a file, and removes it, as it may hold secrets. */
+function take(path: string): Buffer | undefined {
+  if (!existsSync(path)) return undefined;
   let fd: number | undefined;
   try {
     fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
     const stats = fstatSync(fd);
     if (!stats.isFile()) throw new Error('it is not a regular file');
-    const buffer = Buffer.allocUnsafe(Math.min(stats.size, sizeLimit));
-    const content = buffer.subarray(0, readSync(fd, buffer)).filter((byte) => byte !== 0);
-    const complete = stats.size <= sizeLimit;
-    const shown = masker.push(Buffer.from(content));
-    const held = masker.end();
-    return { bytes: complete ? Buffer.concat([shown, held]) : shown, complete };
+    const buffer = Buffer.allocUnsafe(Math.min(stats.size, RESULT_SIZE_LIMIT + 1));
+    return buffer.subarray(0, readSync(fd, buffer));
   } finally {
     if (fd !== undefined) closeSync(fd);
     rmSync(path, { recursive: true, force: true });
   }
 }
 
-function takeExitMessage(path: string, masker: Masker): string | null {
-  const text = take(path, masker).bytes.toString().trim();
+/** The start of what was written, masked and without NULs. */
+function cleaned(written: Buffer, masker: Masker): { bytes: Buffer; complete: boolean } {
+  const content = written.subarray(0, RESULT_SIZE_LIMIT).filter((byte) => byte !== 0);
+  const complete = written.length <= RESULT_SIZE_LIMIT;
+  const shown = masker.push(Buffer.from(content));
+  const held = masker.end();
+  return { bytes: complete ? Buffer.concat([shown, held]) : shown, complete };
+}
+
+function exitMessageIn(written: Buffer, masker: Masker): string | null {
+  const text = cleaned(written, masker).bytes.toString().trim();
   return [...text].slice(0, exitMessageLength).join('') || null;
 }
 
-function takeOutputs(path: string, masker: Masker): Record<string, string> {
-  const { bytes, complete } = take(path, masker);
+function outputsIn(written: Buffer, masker: Masker): Record<string, string> {
+  const { bytes, complete } = cleaned(written, masker);
   if (!complete) throw new Error('it is larger than 64 KiB. Pass large data by its path');
   if (!isUtf8(bytes)) throw new Error('it is not UTF-8 text');
   const lines = bytes.toString().split(/\r\n|\r|\n/);
@@ -67,21 +73,30 @@ function takeOutputs(path: string, masker: Masker): Record<string, string> {
 /** Collects the exit message and outputs that a task wrote. Never throws and never blocks. */
 export function takeResults(prefix: string, masker: Masker): TaskResults {
   const files = resultFiles(prefix);
+  return resultsOf((name) => take(files[name]), masker);
+}
+
+/** `contentOf` gives what the task wrote to a file, if it wrote one, and may throw why it cannot. */
+export function resultsOf(
+  contentOf: (name: keyof ResultFiles) => Buffer | undefined,
+  masker: Masker,
+): TaskResults {
   const problems: string[] = [];
   function collect<T>(
     name: keyof ResultFiles,
-    read: (path: string, masker: Masker) => T,
+    read: (written: Buffer, masker: Masker) => T,
   ): T | null {
     try {
-      return existsSync(files[name]) ? read(files[name], masker) : null;
+      const written = contentOf(name);
+      return written ? read(written, masker) : null;
     } catch (error) {
       problems.push(`What the task wrote to ${name} was not taken: ${describeError(error)}.`);
       return null;
     }
   }
   return {
-    exitMessage: collect('MILLRACE_EXIT_MESSAGE_FILE', takeExitMessage),
-    outputs: collect('MILLRACE_OUTPUTS_FILE', takeOutputs) ?? {},
+    exitMessage: collect('MILLRACE_EXIT_MESSAGE_FILE', exitMessageIn),
+    outputs: collect('MILLRACE_OUTPUTS_FILE', outputsIn) ?? {},
     resultProblem: problems.join(' ') || null,
   };
 }
