@@ -19,16 +19,16 @@ function logIn(proof: object, headers = {}) {
   });
 }
 
-const cookieOf = (reply: Response) => ({ Cookie: reply.headers.get('Set-Cookie')!.split(';')[0] });
+const cookieOf = (reply: Response) => ({ Cookie: reply.headers.get('Set-Cookie').split(';')[0] });
 const status = async (path: string, headers: object, method = 'GET') =>
   (await fetch(server.url + path, { method, headers })).status;
 
 describe('a session', () => {
   it('begins once with the link that "up" prints', async () => {
-    const [, code] = /Dashboard: \S+\/dashboard\/#login=(\S+)/.exec(server.process.stdout)!;
+    const [, code] = /Dashboard: \S+\/dashboard\/#login=(\S+)/.exec(server.process.stdout);
     const replies = await Promise.all([logIn({ code }), logIn({ code })]);
     expect(replies.map((reply) => reply.status).sort()).toEqual([204, 401]);
-    const reply = replies.find(({ ok }) => ok)!;
+    const reply = replies.find(({ ok }) => ok);
     expect(reply.headers.get('Set-Cookie')).toMatch(/HttpOnly; SameSite=Strict$/);
     expect(await status('/about', cookieOf(reply))).toBe(200);
     const { items } = await server.client.auditRecords({ operations: ['LOGIN'] });
@@ -79,7 +79,7 @@ it('serves the page at every address under a strict policy, and only its own fil
   expect(page.headers.get('Content-Security-Policy')).toMatch(
     /^default-src 'none'; script-src 'self';/,
   );
-  const [, script] = /<script[^>]* src="([^"]+)"/.exec(await page.text())!;
+  const [, script] = /<script[^>]* src="([^"]+)"/.exec(await page.text());
   expect((await fetch(server.url + script)).headers.get('Content-Type')).toMatch(/javascript/);
   expect(await status('/dashboard/assets/..%2F..%2Fmillrace.js', {})).toBe(404);
   expect([await status('/overview', {}), await status('/updates', {})]).toEqual([401, 401]);
@@ -130,7 +130,7 @@ it('pushes a burst of changes as a few updates', async () => {
   let text = '';
   const leave = new AbortController();
   const reading = reply
-    .body!.pipeThrough(new TextDecoderStream())
+    .body.pipeThrough(new TextDecoderStream())
     .pipeTo(new WritableStream({ write: (part) => void (text += part) }), { signal: leave.signal });
   const updates = () => text.split('data:').length - 1;
   await eventually(() => expect(updates()).toBeGreaterThan(0));

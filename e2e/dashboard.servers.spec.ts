@@ -50,7 +50,7 @@ async function submit(name: string) {
 
 it('logs in by the printed link once, then by token, and out again', async () => {
   const visitor = await browser.newPage();
-  const [, link] = /Dashboard: (\S+)/.exec(server.process.stdout)!;
+  const [, link] = /Dashboard: (\S+)/.exec(server.process.stdout);
   await visitor.goto(link);
   await button('Log out', visitor).click();
   await visitor.getByLabel(/^Token/).waitFor();

@@ -90,7 +90,7 @@ export function ChoiceFilter({
 export function UrlTabs({ tabs }: { tabs: Record<string, ReactNode> }): ReactNode {
   const [chosen, choose] = useUrlValue('tab');
   const shown = Object.entries(tabs)
-    .filter(([, content]) => content)
+    .filter(([, content]) => Boolean(content))
     .map(([label, content]) => ({ id: label.toLowerCase().replaceAll(' ', '-'), label, content }));
   const current = shown.find(({ id }) => id === chosen) ?? shown[0];
   return (
