@@ -1,13 +1,13 @@
-FROM node:22-bookworm-slim AS build
+FROM node:26-trixie-slim AS build
 WORKDIR /source
 COPY . .
 # Installing also builds: dist/ then holds every program, with its libraries bundled.
 RUN npm ci --include=dev
 
-FROM node:22-bookworm-slim
+FROM node:26-trixie-slim
 # Java runs task jars. Add what your own tasks need in an image built on this one.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates openjdk-17-jre-headless procps \
+  && apt-get install -y --no-install-recommends ca-certificates openjdk-25-jre-headless procps \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /source/package.json /opt/millrace/
 COPY --from=build /source/dist /opt/millrace/dist

@@ -94,7 +94,7 @@ services:
     volumes: ['rabbitmq:/var/lib/rabbitmq']
 
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     profiles: [kafka]
     restart: unless-stopped
     environment:

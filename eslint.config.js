@@ -61,6 +61,19 @@ export default defineConfig(
     },
   },
   {
+    files: tests,
+    rules: {
+      // Tests have no types, so no other rule sees this promise.
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: "ExpressionStatement > CallExpression[callee.object.name='fc']",
+          message: 'Await it: otherwise the test passes before the property is checked.',
+        },
+      ],
+    },
+  },
+  {
     files: ['apps/dashboard/**/*.{ts,tsx}'],
     ignores: tests,
     languageOptions: { parserOptions: { project: './apps/dashboard/tsconfig.json' } },

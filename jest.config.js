@@ -6,7 +6,15 @@ const aliases = Object.entries(json('tsconfig.base.json').compilerOptions.paths)
 );
 
 // Jest runs in CommonJS mode, so the packages that ship only ES modules are transformed too.
-const esmOnly = ['@nestjs', 'cookie', 'path-to-regexp', 'parse-duration'];
+const esmOnly = [
+  '@nestjs',
+  'commander',
+  'cookie',
+  'fast-check',
+  'parse-duration',
+  'path-to-regexp',
+  'pure-rand',
+];
 
 const common = {
   modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/.cache/', '<rootDir>/.nx/'],

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { parseTask, route } from '@millrace/dsl';
 import { query, Topology } from '@millrace/testing';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { defineRun, says, WORK } from './fixtures/composed.js';
 
 const RUNNERS = ['composed-task-runner', 'composed-task-runner-2'];
@@ -50,10 +50,13 @@ function undisturbed(text, ends) {
 }
 
 it('runs each step once while runners are killed and woken twice, with one slot for all', async () => {
-  const samples = fc.sample(fc.tuple(flow, fc.array(end, { minLength: 500, maxLength: 500 })), {
-    seed: 4,
-    numRuns: 12,
-  });
+  const samples = await fc.sample(
+    fc.tuple(flow, fc.array(end, { minLength: 500, maxLength: 500 })),
+    {
+      seed: 4,
+      numRuns: 12,
+    },
+  );
   const graphs = await Promise.all(
     samples.map(async ([shape, ends], index) => {
       let steps = 0;
@@ -70,7 +73,7 @@ it('runs each step once while runners are killed and woken twice, with one slot 
   expect(new Set(graphs.map(({ expected }) => expected.state)).size).toBe(2);
 
   const ids = await Promise.all(graphs.map(({ task }) => task.launch()));
-  const delays = fc.sample(fc.nat(150), { seed: 4, numRuns: 6 });
+  const delays = await fc.sample(fc.nat(150), { seed: 4, numRuns: 6 });
   let isOver = false;
   const ended = Promise.all(ids.map((id) => client.executions.wait(id)));
   void ended.then(() => (isOver = true));

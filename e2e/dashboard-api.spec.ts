@@ -129,8 +129,8 @@ it('pushes a burst of changes as a few updates', async () => {
   const began = performance.now();
   let text = '';
   const leave = new AbortController();
-  const reading = reply
-    .body.pipeThrough(new TextDecoderStream())
+  const reading = reply.body
+    .pipeThrough(new TextDecoderStream())
     .pipeTo(new WritableStream({ write: (part) => void (text += part) }), { signal: leave.signal });
   const updates = () => text.split('data:').length - 1;
   await eventually(() => expect(updates()).toBeGreaterThan(0));

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deployerProperties } from '@millrace/task';
 import { CommandRun, eventually, TestServer } from '@millrace/testing';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { GATED, launchGated } from './data-aware-fixtures/gated.js';
 import { linesOf, reaches } from './fixtures/observe.js';
 
@@ -38,7 +38,7 @@ describe('with three launchers', () => {
       `trap 'echo "- $1" >> "$2"; exit' TERM EXIT; echo "+ $1 $MILLRACE_LOCK_VERSION" >> "$2"; sleep 0.03`,
     );
     const journal = join(server.folder, 'journal');
-    const tasks = fc.sample(
+    const tasks = await fc.sample(
       fc.record({
         start: fc.nat(12),
         length: fc.constantFrom(1, 1, 2, 5),

@@ -87,28 +87,32 @@ it("runs a command file in SCDF's Java shell, with the token as its password", a
   await expectFromShell(expected);
 }, 600_000);
 
-it("runs a stream's life in SCDF's Java shell", () =>
-  expectFromShell({
-    'stream create ticks --definition "time | filter --expression=true | log"':
-      /Created new stream 'ticks'/,
-    'stream validate ticks': /source:time\s*│valid/,
-    'stream platform-list': /default\s*│local/i,
-    'stream deploy ticks --properties "deployer.log.count=2"':
-      /Deployment request has been sent for stream 'ticks'/,
-    'stream list': /ticks\s*│\s*│time \| filter/,
-    'stream info ticks': /Stream Deployment properties: [^]*count/,
-    'stream update ticks --properties "app.log.level=WARN"': /Update request has been sent/,
-    'stream scale app instances --name ticks --applicationName log --count 3':
-      /Scale request has been sent/,
-    'stream manifest --name ticks': /WARN/,
-    'stream rollback --name ticks': /Rollback request has been sent/,
-    'stream history --name ticks': /║3\s*│.*DEPLOYED/,
-    'runtime apps': /ticks\S*filter/,
-    'stream undeploy ticks': /Un-deployed stream 'ticks'/,
-    'stream all undeploy --force': /Un-deployed all the streams/,
-    'stream destroy ticks': /Destroyed stream 'ticks'/,
-    'stream all destroy --force': /Destroyed all streams/,
-  }), 600_000);
+it(
+  "runs a stream's life in SCDF's Java shell",
+  () =>
+    expectFromShell({
+      'stream create ticks --definition "time | filter --expression=true | log"':
+        /Created new stream 'ticks'/,
+      'stream validate ticks': /source:time\s*│valid/,
+      'stream platform-list': /default\s*│local/i,
+      'stream deploy ticks --properties "deployer.log.count=2"':
+        /Deployment request has been sent for stream 'ticks'/,
+      'stream list': /ticks\s*│\s*│time \| filter/,
+      'stream info ticks': /Stream Deployment properties: [^]*count/,
+      'stream update ticks --properties "app.log.level=WARN"': /Update request has been sent/,
+      'stream scale app instances --name ticks --applicationName log --count 3':
+        /Scale request has been sent/,
+      'stream manifest --name ticks': /WARN/,
+      'stream rollback --name ticks': /Rollback request has been sent/,
+      'stream history --name ticks': /║3\s*│.*DEPLOYED/,
+      'runtime apps': /ticks\S*filter/,
+      'stream undeploy ticks': /Un-deployed stream 'ticks'/,
+      'stream all undeploy --force': /Un-deployed all the streams/,
+      'stream destroy ticks': /Destroyed stream 'ticks'/,
+      'stream all destroy --force': /Destroyed all streams/,
+    }),
+  600_000,
+);
 
 /** Runs the keys as a command file. */
 async function expectFromShell(expected) {

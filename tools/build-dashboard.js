@@ -31,7 +31,7 @@ export async function buildDashboard() {
     bundle: true,
     splitting: true,
     format: 'esm',
-    target: 'es2023',
+    target: 'es2025',
     minify: true,
     metafile: true,
     logLevel: 'warning',

@@ -24,7 +24,7 @@ export function bundle(options) {
     bundle: true,
     platform: 'node',
     format: 'esm',
-    target: 'node20.19',
+    target: 'node26',
     keepNames: true,
     logLevel: 'warning',
     // Bundled CommonJS packages still call `require` for Node's own modules.

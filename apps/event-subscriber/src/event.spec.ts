@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { matches, ReceivedEvent } from './event.js';
 
 const received = (body, filter = {}) =>
@@ -10,9 +10,9 @@ const received = (body, filter = {}) =>
     body: Buffer.from(body),
   });
 
-it('matches a pattern as the equivalent regular expression does', () => {
+it('matches a pattern as the equivalent regular expression does', async () => {
   const textOf = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
-  fc.assert(
+  await fc.assert(
     fc.property(textOf('a', 'b', '*'), textOf('a', 'b'), (pattern, name) => {
       expect(matches(pattern, name)).toBe(RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(name));
     }),

@@ -11,7 +11,7 @@
   <artifactId>stream-app</artifactId>
   <version>1.0.0</version>
   <properties>
-    <java.version>17</java.version>
+    <java.version>25</java.version>
     <stream.version>4.3.0</stream.version>
   </properties>
   <dependencies>

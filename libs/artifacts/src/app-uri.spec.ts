@@ -1,5 +1,5 @@
 import { pathToFileURL } from 'node:url';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describeResource, parseAppUri, redactUri, sameButForVersion, versionOf } from './index.js';
 
 it.each([
@@ -11,12 +11,12 @@ it.each([
   expect(parseAppUri(uri)).toEqual({ scheme: 'file', path });
 });
 
-it('finds any path that Node wrote as a URL', () => {
+it('finds any path that Node wrote as a URL', async () => {
   const property = fc.property(fc.string({ unit: 'grapheme' }), (name) => {
     const path = `/jobs/a${name.replaceAll('/', '')}z`;
     expect(parseAppUri(pathToFileURL(path).href)).toEqual({ scheme: 'file', path });
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 it.each([

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { serve, workspace } from './fixtures/setup.js';
 import { parseImportFile, readImportSource } from './index.js';
 
@@ -30,13 +30,13 @@ const apps = [
   },
 ];
 
-it('reads the same apps in any order of lines, with any line end and a byte-order mark', () => {
+it('reads the same apps in any order of lines, with any line end and a byte-order mark', async () => {
   const orders = fc.shuffledSubarray(lines, { minLength: lines.length });
   const ends = fc.constantFrom('\n', '\r\n', '\r');
   const property = fc.property(orders, ends, fc.constantFrom('', '\uFEFF'), (order, end, mark) => {
     expect(new Set(parseImportFile(mark + order.join(end)))).toEqual(new Set(apps));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 it('gives each version its own metadata and Boot version', () => {

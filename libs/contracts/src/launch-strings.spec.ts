@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseArguments, parseProperties } from './launch-strings.js';
 
 const seeded = { seed: 2027, numRuns: 1000 };
@@ -16,10 +16,10 @@ describe('the properties string', () => {
     expect(() => parseProperties('app.a.x')).toThrow('"app.a.x" has no value');
   });
 
-  it("gives back the map that SCDF's client joined", () => {
+  it("gives back the map that SCDF's client joined", async () => {
     const key = fc.stringMatching(/^(app|deployer)\.[a-z]{1,3}\.[a-z]{1,3}$/);
     const value = fc.stringMatching(/^[xy"'=][xy"'=, ]{0,8}[xy"'=]$/);
-    fc.assert(
+    await fc.assert(
       fc.property(fc.dictionary(key, value, { noNullPrototype: true }), (map) => {
         expect(
           parseProperties(
@@ -45,8 +45,8 @@ describe('the arguments string', () => {
     ['--a="open --b=2', ['--a="open', '--b=2']],
   ])('reads %s', (text, args) => expect(parseArguments(text)).toEqual(args));
 
-  it('never drops or changes anything but the spaces between arguments', () => {
-    fc.assert(
+  it('never drops or changes anything but the spaces between arguments', async () => {
+    await fc.assert(
       fc.property(fc.stringMatching(/^[ab="' -]{0,30}$/), (text) => {
         const args = parseArguments(text);
         expect(args.join('').replaceAll(' ', '')).toBe(text.replaceAll(' ', ''));

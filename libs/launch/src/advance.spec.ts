@@ -1,5 +1,5 @@
 import { isFinal } from '@millrace/contracts';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { advance, transitionOf } from './advance.js';
 
 const at = new Date(1_000_000);

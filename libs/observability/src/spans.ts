@@ -10,7 +10,7 @@ import {
 } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
+import { TracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace';
 import type { Trace } from './trace-context.js';
 
 interface PastSpan {
@@ -25,7 +25,7 @@ interface PastSpan {
 
 /** Exports an execution's spans once it has ended, from its record: no process sees all of it live. */
 export class Spans {
-  private readonly provider: BasicTracerProvider;
+  private readonly provider: TracerProvider;
   private readonly tracer: Tracer;
   private nextIds = { traceId: '', spanId: '' };
 
@@ -33,14 +33,14 @@ export class Spans {
     const exporter = new OTLPTraceExporter({
       url: `${endpoint.replace(/\/(v1\/traces)?$/, '')}/v1/traces`,
     });
-    this.provider = new BasicTracerProvider({
+    this.provider = new TracerProvider({
       resource: resourceFromAttributes({ 'service.name': 'millrace', 'service.version': version }),
       idGenerator: {
         generateTraceId: () => this.nextIds.traceId,
         generateSpanId: () => this.nextIds.spanId,
       },
       spanProcessors: [
-        new BatchSpanProcessor(exporter, { scheduledDelayMillis: 1000, maxQueueSize: 32_768 }),
+        new BatchSpanProcessor({ exporter, scheduledDelayMillis: 1000, maxQueueSize: 32_768 }),
       ],
     });
     this.tracer = this.provider.getTracer('millrace', version);

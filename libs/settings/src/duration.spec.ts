@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseDuration } from './index.js';
 
 it.each([
@@ -20,11 +20,11 @@ it.each(['', 'soon', '-5s', '5x', '1h30', '1,5s', '1e3', 'P', 'PT', 'P1M', '5s!'
   (text) => expect(parseDuration(text)).toBeNull(),
 );
 
-it('reads the short and the ISO form alike', () => {
+it('reads the short and the ISO form alike', async () => {
   const property = fc.property(fc.nat(999), fc.nat(999), fc.nat(999), (h, m, s) => {
     const expected = ((h * 60 + m) * 60 + s) * 1000;
     expect(parseDuration(`${h}h${m}m${s}s`)).toBe(expected);
     expect(parseDuration(`PT${h}H${m}M${s}S`)).toBe(expected);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

@@ -1,9 +1,9 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseCommands } from './command-line.js';
 
-it('reads back any words that are quoted and escaped', () => {
+it('reads back any words that are quoted and escaped', async () => {
   const word = fc.string({ unit: fc.constantFrom(...'a é\t"\'\\#/😀') });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word, { minLength: 1 }), fc.constantFrom('"', "'"), (words, quote) => {
       const quoted = words.map(
         (each) => quote + each.replaceAll('\\', '\\\\').replaceAll(quote, `\\${quote}`) + quote,

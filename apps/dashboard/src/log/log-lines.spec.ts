@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { LogLines, MOST_LINES } from './log-lines.js';
 
 function read(...pieces: string[]) {
@@ -8,9 +8,9 @@ function read(...pieces: string[]) {
 }
 const linesOf = (log: LogLines) => Array.from({ length: log.length }, (_, index) => log.at(index));
 
-it('gives the same lines wherever the text is cut', () => {
+it('gives the same lines wherever the text is cut', async () => {
   const text = 'one\r\n\n\x1b[31mred\x1b[0m\nlast';
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(text.length), (cut) => {
       expect(linesOf(read(text.slice(0, cut), text.slice(cut)))).toEqual([
         'one',

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { readContext, UNREADABLE_CONTEXT } from './read-context.js';
 
 const [everything, doubling, deep] = readFileSync(
@@ -62,10 +62,10 @@ it.each([
   });
 });
 
-it('gives JSON data for a stream with any damage', () => {
+it('gives JSON data for a stream with any damage', async () => {
   const original = Buffer.from(everything, 'base64');
   const change = fc.tuple(fc.integer({ min: 4, max: original.length - 1 }), fc.nat(255));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(change, { minLength: 1, maxLength: 4 }), (changes) => {
       const bytes = Buffer.from(original);
       for (const [at, value] of changes) bytes[at] = value;

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import * as helpers from '../fixtures/helpers.js';
 import { csvReader, csvWriter, iterableReader } from '../index.js';
 
@@ -106,7 +106,7 @@ it('reads back whatever the writer wrote', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', '"', ',', ';', '\n', ' ', 'é', '😀') });
   const rows = fc.array(fc.record({ id: fc.nat(), a: text, b: text }, { noNullPrototype: true }));
   const columns = { id: 'integer', a: 'text', b: 'text' };
-  const property = fc.asyncProperty(rows, fc.constantFrom(',', ';'), async (items, delimiter) => {
+  const property = fc.property(rows, fc.constantFrom(',', ';'), async (items, delimiter) => {
     const path = file();
     const writer = csvWriter({ file: path, delimiter, columns: Object.keys(columns) });
     await chunkJob({ reader: iterableReader(items), writer, chunkSize: 3 }).run();

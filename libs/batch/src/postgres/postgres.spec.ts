@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createTestDatabase, eventually, query } from '@millrace/testing';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import pg from 'pg';
 import { chunkJob, failingOnceAt, range, readAll, runUntilComplete } from '../fixtures/helpers.js';
 import { iterableReader, postgresReader, postgresWriter } from '../index.js';
@@ -60,7 +60,7 @@ describe('the writer', () => {
   it('commits no chunk ahead of one that fails, wherever the bad rows are', async () => {
     await sql('CREATE TABLE ordered (place serial, n int CHECK (n > 0))');
     const signs = fc.array(fc.constantFrom(1, 1, 1, 1, 1, -1), { minLength: 12, maxLength: 30 });
-    const property = fc.asyncProperty(signs, fc.nat(3), async (signs, limit) => {
+    const property = fc.property(signs, fc.nat(3), async (signs, limit) => {
       await sql('TRUNCATE ordered');
       const items = signs.map((sign, at) => ({ n: sign * (at + 1) }));
       const options = { chunkSize: 3, skip: { limit: limit + 3 }, retry: { attempts: 2 } };

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { chunkJob, range } from '../fixtures/helpers.js';
 import { ItemError, iterableReader } from '../index.js';
 
@@ -119,7 +119,7 @@ it('lets an asynchronous processor see all that earlier chunks wrote', async () 
 it('writes each good item once, and keeps each skip once, wherever it is interrupted', async () => {
   const kinds = fc.array(fc.constantFrom('good', 'good', 'filter', 'read', 'process', 'write'));
   const crashes = fc.uniqueArray(fc.nat(30), { maxLength: 6 });
-  const property = fc.asyncProperty(kinds, fc.integer({ min: 1, max: 5 }), crashes, check);
+  const property = fc.property(kinds, fc.integer({ min: 1, max: 5 }), crashes, check);
   await fc.assert(property, { seed: 5, numRuns: 300 });
 
   async function check(kinds, chunkSize, crashes) {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseBrokerUrl } from './broker-url.js';
 
 describe('a broker URL', () => {
@@ -21,9 +21,9 @@ describe('a broker URL', () => {
     expect(parseBrokerUrl('amqp://rabbit').tls).toBeUndefined();
   });
 
-  it('carries any percent-encoded login', () => {
+  it('carries any percent-encoded login', async () => {
     const text = fc.string({ unit: 'grapheme', minLength: 1 });
-    fc.assert(
+    await fc.assert(
       fc.property(text, text, (username, password) => {
         const login = [username, password].map(encodeURIComponent).join(':');
         expect(parseBrokerUrl(`kafka://${login}@a,b`)).toMatchObject({

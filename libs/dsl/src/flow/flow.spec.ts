@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { definitionTexts, numbered, seeded } from '../fixtures/definitions.js';
 import {
   compileFlow,
@@ -153,7 +153,7 @@ describe('route', () => {
     expect(route(compile(text), outcomes).start).toEqual(['s9999']);
   });
 
-  it('runs the same steps to the same result in any order and under any cap', () => {
+  it('runs the same steps to the same result in any order and under any cap', async () => {
     const choices = [exit(0), exit(0), exit(0), exit(0), exit(3), exit(1), exit(0, 'OK')];
     const numbers = fc.array(fc.nat(100), { minLength: 9, maxLength: 9 });
     const loopFree = definitionTexts('wild').filter((text) => {
@@ -163,7 +163,7 @@ describe('route', () => {
         return (error as { code?: string }).code !== 'TASK_CYCLE';
       }
     });
-    fc.assert(
+    await fc.assert(
       fc.property(loopFree, numbers, fc.integer({ min: 1, max: 4 }), (text, luck, maxRunning) => {
         const flow = compile(text);
         const endOf = (label: string) => choices[luck[Number(label.slice(1)) % 9] % choices.length];

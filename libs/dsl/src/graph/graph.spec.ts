@@ -1,5 +1,5 @@
 import { MillraceError } from '@millrace/contracts';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { definitionTexts, numbered, seeded } from '../fixtures/definitions.js';
 import { graphToText, parseTask, type TaskGraph, toGraph } from '../index.js';
 
@@ -151,8 +151,8 @@ describe('graphToText', () => {
     expect(graphToText(draw(text))).toBe(text);
   });
 
-  it('prints a text that gives the same graph again', () => {
-    fc.assert(
+  it('prints a text that gives the same graph again', async () => {
+    await fc.assert(
       fc.property(definitionTexts('tidy'), (text) => {
         expect(meaning(draw(graphToText(draw(text))))).toEqual(meaning(draw(text)));
       }),
@@ -160,8 +160,8 @@ describe('graphToText', () => {
     );
   });
 
-  it('prints a valid definition wherever references lead, unless shared paths are ambiguous', () => {
-    fc.assert(
+  it('prints a valid definition wherever references lead, unless shared paths are ambiguous', async () => {
+    await fc.assert(
       fc.property(definitionTexts('wild'), (text) => {
         const graph = draw(text);
         try {
@@ -174,12 +174,12 @@ describe('graphToText', () => {
     );
   });
 
-  it('answers any drawing with a valid definition or a clear error', () => {
+  it('answers any drawing with a valid definition or a clear error', async () => {
     const name = fc.constantFrom('START', 'END', 'SYNC', 'FAIL', 'p', 'q', 'r', 's');
     const link = fc
       .tuple(name, name, fc.constantFrom('', '', '>1'))
       .map(([a, b, c]) => `${a}>${b}${c}`);
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(link, { maxLength: 7 }), (links) => {
         try {
           return (

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DslError } from '../syntax/dsl-error.js';
 import { quote } from '../syntax/values.js';
 import { parseStream } from './parse-stream.js';
@@ -49,9 +49,9 @@ describe('the stream DSL', () => {
     expect(() => parseStream('s', text)).toThrow(`${code}E:(pos ${position})`);
   });
 
-  it('prints any value so that it parses back the same', () => {
+  it('prints any value so that it parses back the same', async () => {
     const values = fc.string({ unit: fc.constantFrom(...`a '"|>;*=\n`) });
-    fc.assert(
+    await fc.assert(
       fc.property(values, values, (first, second) => {
         const parsed = parseStream(
           's',
@@ -63,9 +63,9 @@ describe('the stream DSL', () => {
     );
   });
 
-  it('answers any text with a definition or a DslError', () => {
+  it('answers any text with a definition or a DslError', async () => {
     const pieces = fc.constantFrom('a', 'b', ' ', ':', '.', '|', '||', '>', '--k', '=', "'", '*');
-    fc.assert(
+    await fc.assert(
       fc.property(fc.string({ unit: pieces, maxLength: 12 }), (text) => {
         try {
           expect(parseStream('s', text).apps).not.toHaveLength(0);

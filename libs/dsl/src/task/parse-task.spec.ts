@@ -1,5 +1,5 @@
 import { MillraceError } from '@millrace/contracts';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { definitionTexts, numbered, seeded } from '../fixtures/definitions.js';
 import { DslError, parseTask, taskLimits } from '../index.js';
 
@@ -142,13 +142,13 @@ describe('parseTask', () => {
     expect(refusal('('.repeat(200_000)).problems[0].code).toBe(202);
   });
 
-  it('answers any text with a definition or an error that points into the text', () => {
+  it('answers any text with a definition or an error that points into the text', async () => {
     const pieces = [...`ab1 \n'"<>():;.=*|&-\\é`, '--', '->', '&&', '||', '$END', '--k='];
     const soup = fc.string({ unit: fc.constantFrom(...pieces), maxLength: 20 });
     const damaged = fc
       .tuple(definitionTexts('wild'), fc.nat(), soup)
       .map(([text, at, piece]) => text.slice(0, at % text.length) + piece + text.slice(at % 97));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.oneof(soup, damaged, fc.string({ unit: 'binary' })), (text) => {
         try {
           return parseTask('t', text).apps.length > 0;

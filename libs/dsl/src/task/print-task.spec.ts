@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { awkwardText, definitionTexts, seeded } from '../fixtures/definitions.js';
 import { childDefinitions, parseTask, printTask } from '../index.js';
 import { quote } from '../syntax/values.js';
@@ -15,8 +15,8 @@ describe('printTask', () => {
     expect(printTask(parseTask('t', 'run 07->x "7"->y'))).toBe("run 07->x '7'->y");
   });
 
-  it('prints any definition so that it parses back the same, also after storage as JSON', () => {
-    fc.assert(
+  it('prints any definition so that it parses back the same, also after storage as JSON', async () => {
+    await fc.assert(
       fc.property(definitionTexts('wild'), (text) => {
         const stored = JSON.stringify(parseTask('t', text));
         expect(JSON.stringify(parseTask('t', printTask(JSON.parse(stored))))).toBe(stored);
@@ -40,8 +40,8 @@ describe('childDefinitions', () => {
     expect(childDefinitions('t', parseTask('t', 'in: pull'))).toEqual([]);
   });
 
-  it('hands any value on unchanged', () => {
-    fc.assert(
+  it('hands any value on unchanged', async () => {
+    await fc.assert(
       fc.property(awkwardText, (value) => {
         const parent = parseTask('t', `<run --v=${quote(value)} --next=1>`);
         const [{ name, dsl }] = childDefinitions('t', parent);

@@ -1,5 +1,5 @@
 import { intervalText } from '@millrace/contracts';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseInterval } from './interval.js';
 
 describe('an interval', () => {
@@ -27,9 +27,9 @@ describe('an interval', () => {
     expect(() => parseInterval(text)).toThrow('is empty'),
   );
 
-  it('is read back as it is shown', () => {
+  it('is read back as it is shown', async () => {
     const ms = fc.integer({ min: 1, max: 4e12 });
-    fc.assert(
+    await fc.assert(
       fc.property(ms, ms, (start, length) => {
         const span = { start, end: start + length };
         expect(parseInterval(intervalText(span))).toEqual(span);

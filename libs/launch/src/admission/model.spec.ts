@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Model } from './fixtures/model.js';
 
 const mostly = (usual, ...others) =>
@@ -67,9 +67,9 @@ function giveUpOnQueuedHolder(model) {
   return lacksSlot;
 }
 
-it('never has conflicting holders or a crowded launcher, keeps the order, and lets everything end', () => {
+it('never has conflicting holders or a crowded launcher, keeps the order, and lets everything end', async () => {
   const seen = new Set();
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(step, { minLength: 1, maxLength: 70, size: 'max' }), (steps) => {
       const model = new Model();
       for (const each of steps) {

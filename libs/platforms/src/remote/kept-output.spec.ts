@@ -1,8 +1,8 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Masker } from '../local/supervisor/masker.js';
 import { KeptOutput } from './kept-output.js';
 
-it('keeps the first and last half of any output, however it is cut', () => {
+it('keeps the first and last half of any output, however it is cut', async () => {
   const cases = [fc.array(fc.uint8Array()), fc.integer({ min: 1, max: 60 }), fc.nat(80)];
   const keepsHalves = (pieces, limit, from) => {
     const output = new KeptOutput(limit, new Masker([]));
@@ -13,5 +13,5 @@ it('keeps the first and last half of any output, however it is cut', () => {
       output.read(from).flatMap(({ offset, bytes }) => [...bytes].map((b, n) => [offset + n, b])),
     ).toEqual(all.filter(([at]) => at >= from && isKept(at)));
   };
-  fc.assert(fc.property(...cases, keepsHalves), { seed: 1, numRuns: 300 });
+  await fc.assert(fc.property(...cases, keepsHalves), { seed: 1, numRuns: 300 });
 });

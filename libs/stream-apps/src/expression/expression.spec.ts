@@ -1,5 +1,5 @@
 import { MillraceError } from '@millrace/contracts';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { compileExpression } from './expression.js';
 import { javaHashCode, partitionOf } from './java-hash.js';
 import { toText } from './values.js';
@@ -70,13 +70,13 @@ describe('expressions', () => {
     expect(evaluate("payload matches '(a+)+'", `${'a'.repeat(80)}!`)).toBe(false);
   });
 
-  it('answers any text with a value or a MillraceError', () => {
+  it('answers any text with a value or a MillraceError', async () => {
     const pieces = fc.constantFrom(
       ...'payload headers . ?. [ ] ( ) { } : , ? + / == and ! 1 0.5 null total size()'.split(' '),
       "'a'",
       ' ',
     );
-    fc.assert(
+    await fc.assert(
       fc.property(fc.string({ unit: pieces, maxLength: 8 }), (source) => {
         try {
           expect(evaluate(source)).not.toBeUndefined();

@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLockDirectory } from '@millrace/processes';
 import { findOnPath, run } from './programs.js';
 
-const KAFKA_VERSION = '4.1.0';
-const OLDEST_JAVA = 17;
+const KAFKA_VERSION = '4.4.0';
+const OLDEST_JAVA = 25;
 const CONDA = ['micromamba', 'mamba', 'conda'];
 
 export interface RabbitMqPrograms {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Masker } from './masker.js';
 
 const secret = 'p@ss "wörd"/(1)\\';
@@ -24,7 +24,7 @@ it('holds back only what could begin a secret', () => {
   expect(masker.push(Buffer.from('dred')).toString()).toBe('hundred');
 });
 
-it('gives the same result however the stream is cut', () => {
+it('gives the same result however the stream is cut', async () => {
   const text = (constraints) => fc.string({ unit: fc.constantFrom('a', 'b', 'é'), ...constraints });
   const secrets = fc.array(text({ minLength: 1, maxLength: 5 }), { maxLength: 3 });
   const property = fc.property(secrets, text({ maxLength: 40 }), fc.nat(6), (values, all, size) => {
@@ -39,5 +39,5 @@ it('gives the same result however the stream is cut', () => {
     for (const value of values) expect(shown).not.toContain(value);
     if (!values.some((value) => all.includes(value))) expect(shown).toBe(all);
   });
-  fc.assert(property, { seed: 1, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
