@@ -77,7 +77,7 @@ export class Carrier {
       const connected = this.broker.connected && subscription?.listening !== false;
       if (connected === wasConnected) return;
       wasConnected = connected;
-      if (connected) this.run.up(attributes ?? {});
+      if (connected) this.run.up(attributes);
       else this.run.impaired('The broker is out of reach.');
     };
     const timer = setInterval(check, CHECK_MS);

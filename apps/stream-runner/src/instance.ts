@@ -28,8 +28,10 @@ export interface Run {
   /** With their secrets filled in. */
   properties(): Record<string, string>;
   up(attributes?: Record<string, string>): void;
-  /** It runs, but cannot do its work. */
-  impaired(reason: string): void;
+  /** Says where it runs, and nothing of its state. */
+  describe(attributes: Record<string, string>): void;
+  /** It cannot do its work, but needs no new start from the runner. */
+  impaired(reason: string, restarts?: number): void;
 }
 
 export function whenAborted(signal: AbortSignal): Promise<void> {
@@ -112,7 +114,12 @@ export class Instance {
             fillPlaceholders(value, {}, (name) => secrets.read(name)),
           ),
         up: (attributes = this.status.attributes) => this.up(attributes),
-        impaired: (reason) => this.update({ state: 'failed', reason }),
+        describe: (attributes) => {
+          this.status = { ...this.status, attributes };
+          this.reporting.wake();
+        },
+        impaired: (reason, restarts = this.status.restarts) =>
+          this.update({ state: 'failed', reason, restarts }),
       });
     } finally {
       clearTimeout(this.probation);
@@ -122,7 +129,9 @@ export class Instance {
 
   private up(attributes: Record<string, string>): void {
     const deployed = (): void => this.update({ state: 'deployed', reason: null });
-    this.update({ attributes: { ...attributes, host: hostname() } });
+    this.update({
+      attributes: { ...attributes, ...(!this.row.plan.platform && { host: hostname() }) },
+    });
     if (this.status.state === 'failed') this.probation = setTimeout(deployed, PROBATION_MS);
     else deployed();
   }

@@ -14,6 +14,8 @@ import {
   type StreamInstance,
 } from '@millrace/store';
 import { runBuiltIn } from './built-in-app.js';
+import { runContainer } from './containers/container-app.js';
+import { Containers } from './containers/containers.js';
 import { runnerDirectory } from './folders.js';
 import { Instance, type Run } from './instance.js';
 import { Lead } from './lead.js';
@@ -28,6 +30,7 @@ export class Supervision {
   /** The streams whose retired instances are being stopped. Their new ones wait for that. */
   private readonly retiring = new Map<string, Promise<void>>();
   private readonly processes: Processes;
+  private readonly containers: Containers;
   private readonly lead: Lead;
   private readonly unlock: () => void;
   private term: AbortSignal | undefined;
@@ -46,6 +49,7 @@ export class Supervision {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     this.unlock = lockDirectory(directory);
     this.processes = new Processes(resources, directory);
+    this.containers = new Containers(resources, directory);
     this.lead = new Lead(resources.database, `${hostname()}:${directory}`, () => loop.wake());
   }
 
@@ -76,15 +80,15 @@ export class Supervision {
     return 'busy';
   }
 
-  /** Built-in apps stop. Processes go on, for the next runner to adopt. */
+  /** Built-in apps stop. The others go on, for the next runner to adopt. */
   async close(): Promise<void> {
     await this.letGo();
-    await Promise.all([this.processes.close(), this.lead.close()]);
+    await Promise.all([this.processes.close(), this.containers.close(), this.lead.close()]);
     this.unlock();
   }
 
   private adjust(stream: string, rows: StreamInstance[]): void {
-    const retired = rows.filter(({ wanted }) => !wanted).map(({ id }) => id);
+    const retired = rows.filter(({ wanted }) => !wanted);
     if (retired.length === 0) {
       for (const row of rows) if (!this.live.has(row.id)) this.live.set(row.id, this.start(row));
       return;
@@ -104,22 +108,25 @@ export class Supervision {
   }
 
   private start(row: StreamInstance): Instance {
-    const { resources, launches, processes } = this;
-    const host = (run: Run): Promise<void> =>
-      row.plan.kind === 'built-in'
-        ? runBuiltIn(run, resources, launches)
-        : runProcess(run, resources, processes);
+    const { resources, launches, processes, containers } = this;
+    const host = (run: Run): Promise<void> => {
+      if (row.plan.kind === 'built-in') return runBuiltIn(run, resources, launches);
+      if (row.plan.platform) return runContainer(run, resources, containers, processes.links);
+      return runProcess(run, resources, processes);
+    };
     return new Instance(row, resources, this.report, host);
   }
 
-  private async retire(ids: number[]): Promise<void> {
+  private async retire(rows: StreamInstance[]): Promise<void> {
     await Promise.all(
-      ids.map(async (id) => {
+      rows.map(async (row) => {
+        const { id } = row;
         await this.live.get(id)?.end('stop');
         this.live.delete(id);
-        await this.processes.stop(id);
+        await (row.plan.platform ? this.containers.remove(row) : this.processes.stop(id));
       }),
     );
+    const ids = rows.map(({ id }) => id);
     await changeCatalog(this.resources.database, (tx) => removeInstances(tx, ids));
   }
 

@@ -55,7 +55,10 @@ export interface StreamOutput {
 export interface StreamAppPlan {
   label: string;
   app: Omit<AppVersion, 'defaultVersion'>;
+  /** An image of a Spring app counts as a `jar`, and any other as an `executable`. */
   kind: 'built-in' | 'jar' | 'script' | 'executable';
+  /** The account that runs it in a container. Without one it runs on the runner's machine. */
+  platform?: string;
   count: number;
   properties: Record<string, string>;
   deployerProperties: Record<string, string>;

@@ -13,4 +13,9 @@ export { addressedTo, checkPropertyKeys, merge, relaxed, relaxedValue } from './
 export * from './stop.js';
 export * from './runtime.js';
 export * from './admission/index.js';
-export { containerUsesDatabase, databaseUrlFrom, deploymentOf } from './platform-checks.js';
+export {
+  brokerUrlFrom,
+  containerUsesDatabase,
+  databaseUrlFrom,
+  deploymentOf,
+} from './platform-checks.js';

@@ -26,3 +26,8 @@ export function fillPlaceholders(
     return Object.hasOwn(placeholders, name) ? (placeholders[name] ?? '') : written;
   });
 }
+
+/** Any user of the machine can read a command line, and many can read a Pod's spec. */
+export function isPrivateProperty(key: string, written = ''): boolean {
+  return /(password|secret|token|credentials)$/i.test(key) || secretNames(written).length > 0;
+}

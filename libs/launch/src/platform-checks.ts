@@ -43,6 +43,23 @@ export function databaseUrlFrom(account: PlatformSettings, databaseUrl: string):
   return url.href;
 }
 
+/** A broker's URL as the containers of an account must write it. */
+export function brokerUrlFrom(
+  account: PlatformSettings,
+  brokerUrl: string | undefined,
+): string | undefined {
+  // `URL` knows no list of hosts.
+  return brokerUrl?.replace(/(?<=^\w+:\/\/([^/?#]*@)?)[^/?#@]+(?=[/?#]|$)/, (hosts) => {
+    if (account.brokerAddress) return account.brokerAddress;
+    if (account.type === 'local' || !THIS_MACHINE.test(hosts.replace(/(:\d+)?(,.*)?$/, '')))
+      return hosts;
+    throw invalidLaunch(
+      `The app needs the broker, which the platform "${account.name}" cannot reach: its address is on the server's own machine.`,
+      `Start Millrace with a --broker-url that the platform can reach, or set platforms.${account.name}.broker-address.`,
+    );
+  });
+}
+
 /** Refuses a launch that its platform could never start, or must not start now. */
 export async function checkPlatform(
   { database, installation }: Pick<Resources, 'database' | 'installation'>,

@@ -1,5 +1,6 @@
-import { MillraceError, type ProcessPlan } from '@millrace/contracts';
+import { MillraceError, type ProcessPlan, type StreamAppPlan } from '@millrace/contracts';
 import type { PlatformSettings, PlatformType } from '@millrace/settings';
+import type { AppPlatform } from './app-platform.js';
 import type { ContainerSpec, Platform } from './platform.js';
 
 /** `docker` serves the images of a local account. */
@@ -22,6 +23,14 @@ export interface Adapter {
   check?(taskName: string, plan: ProcessPlan, account: PlatformSettings): void;
   /** For `millrace doctor`: says what was reached, or throws why it was not. */
   probe?(account: PlatformSettings): Promise<string>;
+  apps?: AppAdapter;
+}
+
+/** The part of an adapter that runs streams' apps. */
+export interface AppAdapter {
+  open(account: PlatformSettings, context: Omit<AdapterContext, 'local'>): Promise<AppPlatform>;
+  /** Throws a `MillraceError` for an app that could never start. It calls no platform. */
+  check?(plan: StreamAppPlan, account: PlatformSettings): void;
 }
 
 /** Imported on first use, so that a server without such an account never loads their clients. */
@@ -43,6 +52,17 @@ export async function loadAdapter(name: AdapterName): Promise<Adapter> {
   throw new MillraceError('PLATFORM_NOT_SUPPORTED', {
     kind: 'unprocessable',
     message: `Tasks cannot run on ${name}.`,
+    remedy: 'Choose another platform with --platformName.',
+  });
+}
+
+export async function appAdapterFor(account: PlatformSettings, uri: string): Promise<AppAdapter> {
+  const name = adapterFor(account, uri);
+  const apps = name && (await loadAdapter(name)).apps;
+  if (apps) return apps;
+  throw new MillraceError('PLATFORM_NOT_SUPPORTED', {
+    kind: 'unprocessable',
+    message: `This app cannot run in a stream on the platform "${account.name}".`,
     remedy: 'Choose another platform with --platformName.',
   });
 }

@@ -4,4 +4,5 @@ export { Masker } from './local/supervisor/masker.js';
 export * from './platform.js';
 export { furnish, prepareGuest, removeWorkDirectory } from './local/guest.js';
 export * from './adapters.js';
+export type * from './app-platform.js';
 export * from './entry-point.js';

@@ -33,6 +33,10 @@ export interface Account<Type extends PlatformType> {
   gatewayUrl?: string;
   /** The `host:port` at which its containers reach the database, if not where Millrace does. */
   databaseAddress?: string;
+  /** The same for the broker. */
+  brokerAddress?: string;
+  /** The `host:port` at which its containers reach the stream runner, which listens on that port. */
+  streamRunnerAddress?: string;
   /** Refuses a launch with another version or other properties while the task is unfinished. */
   refuseChangeWhileRunning: boolean;
   /** Keys as they follow `deployer.<app>.`, such as `local.javaOpts`. */
@@ -49,6 +53,8 @@ const OWN_KEYS = [
   'user',
   'gateway-url',
   'database-address',
+  'broker-address',
+  'stream-runner-address',
   'refuse-change-while-running',
 ];
 const OWN_SECTIONS = ['connection', 'deployer-properties'];
@@ -95,6 +101,8 @@ export function readPlatforms(
       connection: connectionOf(type, withVariables(connection, env), filled),
       gatewayUrl: read(filled, 'gateway-url', url('http', 'https')),
       databaseAddress: read(filled, 'database-address', address),
+      brokerAddress: read(filled, 'broker-address', address),
+      streamRunnerAddress: read(filled, 'stream-runner-address', address),
       // Cloud Foundry ends an app's tasks when the app is replaced.
       refuseChangeWhileRunning:
         type === 'cloudfoundry' || (read(entries, 'refuse-change-while-running', boolean) ?? false),

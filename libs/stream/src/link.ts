@@ -4,6 +4,8 @@ import { createInterface } from 'node:readline';
 
 /** The variables that lead an app to its runner: a file that holds the port, and what to say first. */
 export const PORT_FILE_VARIABLE = 'MILLRACE_STREAM_PORT_FILE';
+/** In a container, `host:port` takes the file's place. */
+export const ADDRESS_VARIABLE = 'MILLRACE_STREAM_ADDRESS';
 export const KEY_VARIABLE = 'MILLRACE_STREAM_KEY';
 
 export interface LinkMessage {

@@ -2,9 +2,25 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KEY_VARIABLE, Link, type LinkMessage, PassingError, PORT_FILE_VARIABLE } from './link.js';
+import { urlToHttpOptions } from 'node:url';
+import {
+  ADDRESS_VARIABLE,
+  KEY_VARIABLE,
+  Link,
+  type LinkMessage,
+  PassingError,
+  PORT_FILE_VARIABLE,
+} from './link.js';
 
 const RETRY_MS = 200;
+const KEEP_ALIVE_MS = 10_000;
+
+async function runnerAddress(): Promise<{ host: string; port: number }> {
+  const { [ADDRESS_VARIABLE]: address, [PORT_FILE_VARIABLE]: portFile = '' } = process.env;
+  if (!address) return { host: '127.0.0.1', port: Number(await readFile(portFile, 'utf8')) };
+  const { hostname, port } = urlToHttpOptions(new URL(`tcp://${address}`));
+  return { host: String(hostname), port: Number(port) };
+}
 
 /** Keeps an app linked to the stream runner, which may restart while the app goes on. */
 export class RunnerConnection {
@@ -13,12 +29,12 @@ export class RunnerConnection {
   private readonly firstLink = new Promise<void>((resolve) => (this.linked = resolve));
 
   constructor(private readonly answer: (message: LinkMessage) => Promise<LinkMessage[]>) {
-    const { [PORT_FILE_VARIABLE]: portFile, [KEY_VARIABLE]: key } = process.env;
-    if (!portFile || !key)
+    const key = process.env[KEY_VARIABLE];
+    if (!key)
       throw new Error(
         'This is a stream app. Register it with "millrace app register", and deploy a stream that uses it.',
       );
-    void this.keepLinked(portFile, key);
+    void this.keepLinked(key);
   }
 
   /** Resolves once the message is durable, however long an outage lasts. */
@@ -34,16 +50,16 @@ export class RunnerConnection {
     }
   }
 
-  private async keepLinked(portFile: string, key: string): Promise<never> {
+  private async keepLinked(key: string): Promise<never> {
     for (;;) {
       // Whatever went wrong, the runner is not there yet.
-      await this.hold(portFile, key).catch(() => undefined);
+      await this.hold(key).catch(() => undefined);
       await sleep(RETRY_MS);
     }
   }
 
-  private async hold(portFile: string, key: string): Promise<void> {
-    const socket = connect(Number(await readFile(portFile, 'utf8')), '127.0.0.1');
+  private async hold(key: string): Promise<void> {
+    const socket = connect(await runnerAddress()).setKeepAlive(true, KEEP_ALIVE_MS);
     await once(socket, 'connect');
     socket.write(key);
     this.link = new Link(socket, this.answer);

@@ -51,8 +51,9 @@ export function addDeploymentCommands(stream: Command): void {
       .addOption(needless('--repoName <name>'));
 
   onRun<Changing & { platformName?: string }>(
-    changing('deploy', "start a stream's apps", 'for this deployment').addOption(
-      needless('--platformName <name>'),
+    changing('deploy', "start a stream's apps", 'for this deployment').option(
+      '--platformName <name>',
+      'where its apps run; see "stream platform-list"',
     ),
     async (options, context) => {
       const { name, platformName } = options;

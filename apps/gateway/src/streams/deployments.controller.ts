@@ -5,6 +5,7 @@ import type {
 } from '@millrace/contracts';
 import { Properties, Text } from '@millrace/contracts/schemas';
 import { appLabel, parseStream } from '@millrace/dsl';
+import { Resources } from '@millrace/service';
 import {
   Database,
   findReleases,
@@ -20,7 +21,7 @@ import { Closing } from '../http/closing.js';
 import { Flag, Id, Input, listOf, Wait } from '../http/input.js';
 import { findStream, invalidDeployment, noSuchStreamApp } from './errors.js';
 import { Named, propertiesIn, Selected } from './parameters.js';
-import { STREAM_PLATFORM } from './planner.js';
+import { streamPlatforms } from './placement.js';
 import { deploymentResource, manifestOf, releaseResource } from './resources.js';
 import { chooseRelease, Streams } from './streams.js';
 import { StreamWatch } from './watch.js';
@@ -42,6 +43,7 @@ export class StreamDeploymentsController {
     private readonly streams: Streams,
     private readonly watch: StreamWatch,
     private readonly closing: Closing,
+    private readonly resources: Resources,
   ) {}
 
   @Get('deployments/:name')
@@ -126,10 +128,7 @@ export class StreamDeploymentsController {
   @Get('deployments/platform/list')
   @Requires('VIEW')
   platforms(): StreamPlatformResource[] {
-    const description = "The stream runner's machine";
-    return [
-      { id: STREAM_PLATFORM, name: STREAM_PLATFORM, type: 'local', description, options: [] },
-    ];
+    return streamPlatforms(this.resources.settings);
   }
 
   @Get(['logs/:name', 'logs/:name/:app'])

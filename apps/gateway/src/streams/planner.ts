@@ -1,4 +1,4 @@
-import { expandShortName, parseAppUri } from '@millrace/artifacts';
+import { expandShortName } from '@millrace/artifacts';
 import {
   type AppVersion,
   checkUserDestination,
@@ -8,12 +8,13 @@ import {
 import { appLabel, type StreamApp, type StreamDefinition } from '@millrace/dsl';
 import { addressedTo, noSuchApp, relaxed } from '@millrace/launch';
 import { Resources } from '@millrace/service';
+import type { PlatformSettings } from '@millrace/settings';
 import { findAppVersions } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
 import { Bindings, expandBindingKey, numberIn, wiringOf } from './bindings.js';
 import { invalidDeployment, refuseReserved } from './errors.js';
+import { checkPlacement, chosenAccount, place } from './placement.js';
 
-export const STREAM_PLATFORM = 'default';
 const SKIPPER = 'spring.cloud.dataflow.skipper.';
 const MOST_INSTANCES = 100;
 
@@ -31,17 +32,22 @@ export class StreamPlanner {
     former: StreamAppPlan[] = [],
   ): Promise<StreamAppPlan[]> {
     checkKeys(definition, properties);
+    const { settings } = this.resources;
+    const account = chosenAccount(settings, properties);
     const versions = await this.versionsOf(definition);
     const unbound = await Promise.all(
       definition.apps.map((app) => {
         const before = former.find(({ label }) => label === appLabel(app));
         const version = chooseVersion(app, versions, properties, before?.app);
-        return aboutApp(app, () => this.planApp(app, version, properties));
+        return aboutApp(app, () => this.planApp(app, version, properties, account));
       }),
     );
     const plans: StreamAppPlan[] = [];
     for (const [index, app] of definition.apps.entries()) {
-      plans.push(await aboutApp(app, () => this.bind(unbound, index, former)));
+      const plan = await aboutApp(app, () => this.bind(unbound, index, former));
+      if (account && plan.platform)
+        await aboutApp(app, () => checkPlacement(plan, account, settings.brokerUrl));
+      plans.push(plan);
     }
     return plans.map((plan, index) => withReader(plan, plans[index + 1]));
   }
@@ -60,11 +66,11 @@ export class StreamPlanner {
     app: StreamApp,
     { defaultVersion, ...version }: AppVersion,
     given: Record<string, string>,
+    account: PlatformSettings | undefined,
   ): Promise<Unbound> {
     const { artifacts, settings } = this.resources;
     const label = appLabel(app);
-    const isBuiltIn = parseAppUri(version.uri).scheme === 'builtin';
-    const kind = isBuiltIn ? 'built-in' : (await artifacts.fetch(version.uri)).kind;
+    const { kind, platform } = await place(version, account, artifacts);
     if (kind === 'jar' && app.type !== 'app' && !this.binder) {
       throw invalidDeployment(
         'A Spring Cloud Stream jar cannot reach the built-in broker.',
@@ -75,7 +81,7 @@ export class StreamPlanner {
       artifacts.options(version),
       artifacts.options(version, { exhaustive: true }),
     ]);
-    const library = isBuiltIn ? await import('@millrace/stream-apps') : undefined;
+    const library = kind === 'built-in' ? await import('@millrace/stream-apps') : undefined;
     const expanded = (layer: Record<string, string>): [string, string][] =>
       Object.entries(layer).map(([written, value]) => {
         const key = expandShortName(expandBindingKey(written), { visible, all });
@@ -84,13 +90,15 @@ export class StreamPlanner {
     const [own, addressed] = [expanded(app.args), expanded(addressedTo('app', [label], given))];
     // What is addressed to every app may be meant for another.
     library?.refuseUnknown([...own, ...addressed], all);
-    const deployerProperties = lastOfEach(
-      Object.entries(addressedTo('deployer', ['*', label], given)),
-    );
+    const deployerProperties = lastOfEach([
+      ...Object.entries((platform && account?.deployerProperties) || {}),
+      ...Object.entries(addressedTo('deployer', ['*', label], given)),
+    ]);
     return {
       label,
       app: version,
       kind,
+      platform,
       count: numberIn('count', deployerProperties.count ?? '1', 0, MOST_INSTANCES),
       properties: lastOfEach([
         ...Object.entries(wiringOf(app)),
@@ -185,13 +193,7 @@ export function chooseVersion(
 
 function checkKeys({ name, apps }: StreamDefinition, properties: Record<string, string>): void {
   const labels = apps.map(appLabel);
-  for (const [key, value] of Object.entries(properties)) {
-    if (key === `${SKIPPER}platformName` && value && value !== STREAM_PLATFORM) {
-      throw invalidDeployment(
-        `There is no stream platform called ${value}.`,
-        `Streams run on the stream runner's machine, which is the platform "${STREAM_PLATFORM}".`,
-      );
-    }
+  for (const key of Object.keys(properties)) {
     const [, target, versioned] =
       /^(?:(?:app|deployer)\.([^.]+)\..|version\.(.+))/s.exec(key) ?? [];
     if (key.startsWith(SKIPPER) || target === '*' || labels.includes(target ?? versioned ?? ''))

@@ -15,7 +15,7 @@ import {
 import { parseStream, printStream } from '@millrace/dsl';
 import type { StoredRelease, StoredStream, StreamInstance } from '@millrace/store';
 import { stringify } from 'yaml';
-import { STREAM_PLATFORM } from './planner.js';
+import { platformNameIn } from './placement.js';
 
 const DESCRIPTIONS: Record<StreamState, string> = {
   deployed: 'The stream has been successfully deployed',
@@ -128,7 +128,7 @@ export function releaseResource(
     pkg: { metadata: { name, version: '1.0.0' } },
     configValues: { raw: JSON.stringify(maskProperties(release.properties)) },
     manifest: { data: manifestOf(release) },
-    platformName: STREAM_PLATFORM,
+    platformName: platformNameIn(release.properties),
   };
 }
 

@@ -7,8 +7,8 @@ import {
   deploymentOf,
   fillPlaceholders,
   inheritedVariables,
+  isPrivateProperty,
   relaxedValue,
-  secretNames,
 } from '@millrace/launch';
 import { taskTrace } from '@millrace/observability';
 import { type AttemptSpec, type ContainerSpec, isImage, type TaskSpec } from '@millrace/platforms';
@@ -21,8 +21,6 @@ import { dataVariables } from './data-variables.js';
 import { jarInvocation, springArguments, springProperties } from './jar.js';
 import { jarOptions, withModulePath } from './search-paths.js';
 import { platformUsers } from './users.js';
-
-const PRIVATE_KEY = /(password|secret|token|credentials)$/i;
 
 export type ProcessExecution = Execution & { plan: ProcessPlan };
 
@@ -195,9 +193,8 @@ export class TaskSpecs {
   }
 }
 
-/** Any user of the machine can read a command line, and many can read a Pod's spec. */
 function isPrivate(key: string, plan: ProcessPlan): boolean {
-  return PRIVATE_KEY.test(key) || secretNames(plan.appProperties[key]?.value ?? '').length > 0;
+  return isPrivateProperty(key, plan.appProperties[key]?.value);
 }
 
 function missingFile(path: string): MillraceError {

@@ -6,7 +6,7 @@ import type { Run } from '../instance.js';
 import type { LinkServer } from './link-server.js';
 import { springProperties } from './spring-properties.js';
 
-const STOP_GRACE_MS = 20_000;
+export const STOP_GRACE_MS = 20_000;
 
 /** Properties travel in the environment only, since any user of the machine can read a command line. */
 export async function processSpec(

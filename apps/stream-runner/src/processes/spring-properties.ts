@@ -17,13 +17,14 @@ export function springProperties(
   own: Properties,
   brokerUrl: string | undefined,
   secrets: Set<string>,
+  place: 'machine' | 'container' = 'machine',
 ): Properties {
   const { id, stream, label, index, plan } = instance;
   const address = brokerUrl ? parseBrokerUrl(brokerUrl) : undefined;
   if (address?.login) secrets.add(address.login.password);
   const defaults = {
-    'server.port': '0',
-    'server.address': '127.0.0.1',
+    // A container has a network of its own, and its platform looks for the usual port.
+    ...(place === 'machine' && { 'server.port': '0', 'server.address': '127.0.0.1' }),
     'management.endpoints.web.exposure.include': 'health,info,bindings',
     'management.metrics.tags.application': `${stream}-${label}-${plan.app.type}`,
     'instance.index': String(index),
