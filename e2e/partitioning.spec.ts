@@ -245,7 +245,7 @@ describe('under a limit of 1', () => {
     const id = await job.launch({}, retry);
     await job.pidOf('a');
     const orphans = await workersOf(id);
-    const slotsInAttempt2 = `CREATE TABLE seen (slots int);
+    const slotsInAttempt2 = `CREATE TABLE public.seen (slots int);
       CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
         'BEGIN INSERT INTO public.seen VALUES (NEW.slots); RETURN NULL; END';
       CREATE TRIGGER note AFTER UPDATE ON millrace.execution FOR EACH ROW
