@@ -1,54 +1,81 @@
-// `npm run bench -- [suite...]`. Without names it runs them all.
-import { cpus, totalmem } from 'node:os';
-import { type Bench, type Figure, percentile } from './bench.js';
+// `npm run bench -- [--no-peers] [--rounds=3] [--scale=1] [suite...]`. Without names it runs them all.
+import { parseArgs } from 'node:util';
+import { Bench, type Figure } from './bench.js';
+import { describeMachine, printFigure, saveResults } from './results.js';
 
 const SUITES: Record<string, () => Promise<{ default(bench: Bench): Promise<void> }>> = {
   launch: () => import('./launch.js'),
-  composed: () => import('./composed.js'),
-  schedules: () => import('./schedules.js'),
-  batch: () => import('./batch/suite.js'),
+  jar: () => import('./jar.js'),
   messages: () => import('./messages.js'),
+  composed: () => import('./composed.js'),
+  batch: () => import('./batch/suite.js'),
+  'batch-large': async () => ({ default: (await import('./batch/suite.js')).large }),
+  partitions: () => import('./batch/partitioned.js'),
+  streams: () => import('./streams.js'),
+  history: () => import('./history/lists.js'),
+  footprint: () => import('./footprint.js'),
+  command: () => import('./command.js'),
+  sweep: () => import('./history/sweep.js'),
+  schedules: () => import('./schedules.js'),
+  locks: () => import('./locks.js'),
+  dashboard: () => import('./dashboard.js'),
 };
 
-const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-const median = (values: number[]): number => percentile(values, 0.5);
-
-function summary(values: number[], unit: string): string {
-  const spread =
-    values.length > 1
-      ? ` (${digits.format(Math.min(...values))}-${digits.format(Math.max(...values))})`
-      : '';
-  return `${digits.format(median(values))} ${unit}${spread}`;
-}
-
-function report({ work, unit, values, beside }: Figure): void {
-  const ratio =
-    beside &&
-    `${digits.format(median(values) / median(beside.values))}x ${beside.name}, ${summary(beside.values, unit)}`;
-  console.log(`${work.padEnd(52)} ${summary(values, unit).padEnd(30)} ${ratio ?? ''}`);
-}
-
-const bench: Bench = {
-  rounds: Number(process.env.BENCH_ROUNDS ?? 3),
-  report,
-  async compare(work, unit, ours, { name, measure }) {
-    const figure = { work, unit, values: [] as number[], beside: { name, values: [] as number[] } };
-    for (let round = 0; round < this.rounds; round++) {
-      figure.beside.values.push(await measure());
-      figure.values.push(await ours());
-    }
-    report(figure);
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  allowNegative: true,
+  options: {
+    peers: { type: 'boolean', default: true },
+    rounds: { type: 'string', default: '3' },
+    scale: { type: 'string', default: '1' },
   },
+});
+const options = {
+  withPeers: values.peers,
+  rounds: Number(values.rounds),
+  scale: Number(values.scale),
 };
-
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
-console.log(
-  `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}. Median (range) of ${bench.rounds} rounds.`,
-);
-for (const name of names) {
-  const load = SUITES[name];
-  if (!load)
-    throw new Error(`There is no suite "${name}". There are: ${Object.keys(SUITES).join(', ')}.`);
-  console.log(`\n${name}`);
-  await (await load()).default(bench);
+if (!(options.rounds >= 1 && options.scale > 0)) {
+  console.error('--rounds takes a number from 1, and --scale a number above 0.');
+  process.exit(2);
 }
+const names = positionals.length > 0 ? positionals : Object.keys(SUITES);
+const unknown = names.find((name) => !(name in SUITES));
+if (unknown) {
+  console.error(`There is no suite "${unknown}". There are: ${Object.keys(SUITES).join(', ')}.`);
+  process.exit(2);
+}
+
+let current: Bench | undefined;
+let abandoning: Promise<never> | undefined;
+function abandon(cause: unknown): void {
+  if (!abandoning) console.error(cause);
+  abandoning ??= Promise.resolve(current?.cleanUp()).then(() => process.exit(1));
+}
+for (const event of ['SIGINT', 'SIGTERM', 'uncaughtException']) process.on(event, abandon);
+
+console.log(`${describeMachine()}. Median (range) of the rounds.`);
+for (const name of names) {
+  console.log(`\n== ${name}`);
+  const start = performance.now();
+  const figures: Figure[] = [];
+  const bench = (current = new Bench(options, (figure) => {
+    figures.push(figure);
+    printFigure(figure);
+  }));
+  let isComplete = false;
+  try {
+    await (await SUITES[name]?.())?.default(bench);
+    isComplete = true;
+  } catch (error) {
+    await abandoning;
+    console.error(error);
+    process.exitCode = 1;
+  }
+  await bench.cleanUp();
+  for (const [peer, settings] of Object.entries(bench.settings))
+    console.log(`${peer}: ${settings}`);
+  const outcome = isComplete ? `Wrote ${saveResults(name, bench, figures)}` : 'It failed';
+  console.log(`Took ${Math.round((performance.now() - start) / 1000)} s. ${outcome}.`);
+}
+process.exit();

@@ -1,4 +1,3 @@
-import { pathToFileURL } from 'node:url';
 import { isFinal, type TaskEvent } from '@millrace/client';
 import {
   type ConnectPlainClient,
@@ -7,63 +6,46 @@ import {
   plainRabbitMqClient,
   startKafka,
   startRabbitMq,
-  TestServer,
+  Topology,
 } from '@millrace/testing';
-import { type Bench, elapsedMs, floorMs, inParallel, latency, TRUE } from './bench.js';
+import { type Bench, inParallel, TRUE } from './bench.js';
+import { compareLatency, compareRate, TASKS } from './runners/rows.js';
+import { startTemporal } from './runners/temporal.js';
+import { defineTask, usePostgres } from './servers.js';
 
-const TASKS = 2000;
-const WIDTH = 20;
-const SAMPLES = 50;
 const WARM_UP = 300;
 
-/** From a plain client's publish to the final event at that client, with the broker on this machine. */
+/**
+ * From a plain client's publish to the final event at that client. Each service has its own
+ * process, as in docker-compose.yml, and the broker is on this machine too.
+ */
 export default async function messages(bench: Bench): Promise<void> {
-  for (const [name, start, connect] of [
-    ['RabbitMQ', startRabbitMq, plainRabbitMqClient],
-    ['Kafka', startKafka, plainKafkaClient],
+  await usePostgres(bench);
+  const temporal = await bench.peer(startTemporal);
+  for (const [name, profile, start, connect] of [
+    ['RabbitMQ', 'rabbitmq', startRabbitMq, plainRabbitMqClient],
+    ['Kafka', 'kafka', startKafka, plainKafkaClient],
   ] as const) {
     const broker = await start();
-    let server: TestServer | undefined;
-    let sender: Sender | undefined;
-    try {
-      server = await TestServer.start({
-        privateDatabase: true,
-        args: ['--broker-url', broker.url],
-      });
-      const uri = pathToFileURL(TRUE).href;
-      await server.client.apps.register({ type: 'task', name: 'nothing', uri });
-      await server.client.tasks.create({ name: 'nothing', definition: 'nothing' });
-      sender = await Sender.connect(connect, broker.url);
-      await measure(bench, name, sender);
-    } finally {
-      await sender?.client.close();
-      await server?.stop();
-      await broker.stop();
-    }
-  }
-}
+    const stopBroker = bench.defer(() => broker.stop());
+    const topology = await Topology.plan({ profile, brokerUrl: broker.url });
+    const stopServices = bench.defer(() => topology.stop());
+    await topology.start();
+    await defineTask(topology.client, 'nothing', TRUE);
+    const sender = await Sender.connect(connect, broker.url);
+    const closeSender = bench.defer(() => sender.client.close());
 
-async function measure(bench: Bench, broker: string, sender: Sender): Promise<void> {
-  const rate = (ms: number): number => (TASKS / ms) * 1000;
-  await sender.run(TASKS);
-  await bench.compare(
-    `${broker}: ${TASKS} tasks, ${WIDTH} at once, a message each`,
-    'tasks/s',
-    async () => rate(await elapsedMs(() => sender.run(TASKS))),
-    { name: 'spawn', measure: async () => rate(await floorMs({ count: TASKS, width: WIDTH })) },
-  );
-  // Kafka's JVM has not yet compiled the path of a single message.
-  await inParallel(WARM_UP, 1, () => sender.run(1));
-  const floor = { name: 'spawn', values: [await floorMs({ fraction: 0.5 })] };
-  const values: number[] = [];
-  while (values.length < bench.rounds)
-    values.push(await latency(() => sender.run(1), 0.5, SAMPLES));
-  bench.report({
-    work: `${broker}: publish to final event, median`,
-    unit: 'ms',
-    values,
-    beside: floor,
-  });
+    await sender.run(bench.sized(TASKS));
+    await compareRate(bench, `by message on ${name}`, (count) => sender.run(count), 'singly', [
+      [temporal, 200],
+    ]);
+    // Kafka's JVM has not yet compiled the path of a single message.
+    await inParallel(bench.sized(WARM_UP), 1, () => sender.run(1));
+    await compareLatency(bench, `One launch by message on ${name}`, () => sender.run(1), [
+      temporal,
+    ]);
+    for (const stop of [closeSender, stopServices, stopBroker]) await stop();
+  }
 }
 
 class Sender {

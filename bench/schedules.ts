@@ -1,9 +1,8 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
-import { eventually, TestServer } from '@millrace/testing';
-import { type Bench, inParallel, TRUE } from './bench.js';
+import { eventually, type TestServer } from '@millrace/testing';
+import { type Bench, inParallel } from './bench.js';
+import { startMillrace } from './servers.js';
+import { cpuPercent } from './usage.js';
 
 const SCHEDULES = 10_000;
 const DUE_TOGETHER = 1000;
@@ -11,40 +10,32 @@ const IDLE_MS = 5000;
 const PERIOD_S = 10;
 
 export default async function schedules(bench: Bench): Promise<void> {
-  const server = await TestServer.start({ privateDatabase: true });
-  try {
-    const { apps, tasks, schedules } = server.client;
-    await apps.register({ type: 'task', name: 'nothing', uri: pathToFileURL(TRUE).href });
-    await tasks.create({ name: 'nothing', definition: 'nothing' });
-    const distantHour = (new Date().getUTCHours() + 12) % 24;
-    let made = 0;
-    await inParallel(SCHEDULES, 8, () => {
-      const isBusy = made < DUE_TOGETHER;
-      return schedules.create({
-        scheduleName: `s${made++}`,
-        taskDefinitionName: 'nothing',
-        expression: isBusy ? `*/${PERIOD_S} * * * * *` : `${made % 60} ${distantHour} * * *`,
-        timeZone: 'Europe/Berlin',
-        overlap: 'allow',
-        paused: isBusy,
-      });
+  const server = await startMillrace(bench);
+  const { schedules } = server.client;
+  const distantHour = (new Date().getUTCHours() + 12) % 24;
+  let made = 0;
+  await inParallel(SCHEDULES, 8, () => {
+    const isBusy = made < DUE_TOGETHER;
+    return schedules.create({
+      scheduleName: `s${made++}`,
+      taskDefinitionName: 'nothing',
+      expression: isBusy ? `*/${PERIOD_S} * * * * *` : `${made % 60} ${distantHour} * * *`,
+      timeZone: 'Europe/Berlin',
+      overlap: 'allow',
+      paused: isBusy,
     });
+  });
 
-    const before = cpuMs(server);
-    await sleep(IDLE_MS);
-    const values = [(100 * (cpuMs(server) - before)) / IDLE_MS];
-    bench.report({ work: "Idle server's CPU with 10,000 schedules", unit: '%', values });
+  const values = [await cpuPercent([Number(server.process.child.pid)], IDLE_MS)];
+  bench.report({ work: "Idle server's CPU with 10,000 schedules", unit: '%', values });
 
-    const delays: number[] = [];
-    while (delays.length < bench.rounds) delays.push(await queueingDelayMs(server));
-    bench.report({
-      work: '1,000 due in one second, until the last is queued',
-      unit: 'ms',
-      values: delays,
-    });
-  } finally {
-    await server.stop();
-  }
+  const delays: number[] = [];
+  while (delays.length < bench.options.rounds) delays.push(await queueingDelayMs(server));
+  bench.report({
+    work: '1,000 due in one second, until the last is queued',
+    unit: 'ms',
+    values: delays,
+  });
 }
 
 /** From their logical time until a client sees all their executions. The launcher works meanwhile. */
@@ -65,12 +56,4 @@ async function queueingDelayMs({ client }: TestServer): Promise<number> {
   await client.schedules.pauseAll();
   await reaching(async () => (await client.tasks.load())[0]?.queuedExecutionCount === 0);
   return delay;
-}
-
-/** Linux's `ps` counts whole seconds only, so there it is read from the scheduler's statistics. */
-function cpuMs({ process: { child } }: TestServer): number {
-  const statistics = `/proc/${child.pid}/schedstat`;
-  if (existsSync(statistics)) return parseInt(readFileSync(statistics, 'utf8')) / 1e6;
-  const time = execFileSync('ps', ['-o', 'time=', '-p', String(child.pid)], { encoding: 'utf8' });
-  return time.split(':').reduce((sum, part) => sum * 60 + Number(part), 0) * 1000;
 }

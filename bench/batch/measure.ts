@@ -22,9 +22,9 @@ export async function measure(
   const readPeak = async (): Promise<void> => {
     const status = await readFile(`/proc/${child.pid}/status`, 'utf8').catch(() => '');
     const kilobytes = /VmHWM:\s*(\d+)/.exec(status)?.[1];
-    if (kilobytes) peakMegabytes = Math.round(Number(kilobytes) / 1024);
+    if (kilobytes) peakMegabytes = Math.round((Number(kilobytes) * 1024) / 1e6);
   };
-  const watch = setInterval(() => void readPeak(), 100);
+  const watch = setInterval(() => void readPeak(), 20);
   const [code] = await once(child, 'close').finally(() => clearInterval(watch));
   if (code !== 0) throw new Error(`${program} ended with code ${code}:\n${output}`);
   return { seconds: (performance.now() - start) / 1000, peakMegabytes };

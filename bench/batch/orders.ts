@@ -1,15 +1,32 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { query } from '@millrace/testing';
+import { query, run } from '@millrace/testing';
 
-export const ORDER_COLUMNS = `id bigint, customer text, email text, country text, quantity integer,
+const ORDER_COLUMNS = `id bigint, customer text, email text, country text, quantity integer,
   price numeric(10, 2), placed date, note text`;
 
 const COUNTRIES = ['Germany', 'Brazil', 'Japan', 'Kenya', 'Canada', 'Portugal', 'India'];
 const NOTES = ['leave at the door', 'gift wrap please', '"fragile, keep dry"', 'call on arrival'];
 
+/** Writes the orders as a file and as the table `source_orders`, and adds the empty table `orders`. */
+export async function createOrders(url: string, file: string, rows: number): Promise<void> {
+  await writeOrders(file, rows);
+  await query(
+    url,
+    `CREATE TABLE orders (${ORDER_COLUMNS}); CREATE TABLE source_orders (LIKE orders)`,
+  );
+  const [psql, ...args] = copyCommand(url, 'source_orders', file);
+  await run(psql, args);
+  await query(url, 'ALTER TABLE source_orders ADD PRIMARY KEY (id)');
+  await query(url, 'VACUUM ANALYZE source_orders');
+}
+
+export function copyCommand(url: string, table: string, file: string): [string, ...string[]] {
+  return ['psql', '-Xq', url, '-c', `\\copy ${table} FROM '${file}' (FORMAT csv, HEADER)`];
+}
+
 /** About 100 bytes a row. A quarter of the rows have a quoted field. */
-export function writeOrders(file: string, rows: number): Promise<void> {
+function writeOrders(file: string, rows: number): Promise<void> {
   const days = Array.from({ length: 1000 }, (_, day) =>
     new Date(Date.UTC(2022, 0, 1 + day)).toISOString().slice(0, 10),
   );

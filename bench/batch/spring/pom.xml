@@ -4,16 +4,19 @@
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
-    <version>3.5.6</version>
+    <version>4.2.0</version>
     <relativePath/>
   </parent>
   <groupId>bench</groupId>
   <artifactId>orders</artifactId>
   <version>1</version>
+  <properties>
+    <java.version>25</java.version>
+  </properties>
   <dependencies>
     <dependency>
       <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-batch</artifactId>
+      <artifactId>spring-boot-starter-batch-jdbc</artifactId>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
-    <version>3.5.6</version>
+    <version>4.2.0</version>
     <relativePath/>
   </parent>
   <groupId>example</groupId>
@@ -12,7 +12,7 @@
   <version>1.0.0</version>
   <properties>
     <java.version>25</java.version>
-    <stream.version>4.3.0</stream.version>
+    <stream.version>5.1.0</stream.version>
   </properties>
   <dependencies>
     <dependency>

@@ -77,7 +77,10 @@ export async function freePorts<Name extends string>(
 }
 
 /** The pipe on descriptor 3 closes however this process ends, and the group then kills itself. */
-function spawnTied({ command, environment }: BrokerPlan, folder: string): ChildProcess {
+export function spawnTied(
+  { command, environment }: Pick<BrokerPlan, 'command' | 'environment'>,
+  folder: string,
+): ChildProcess {
   return spawn('sh', ['-c', '(read _ <&3; kill -KILL 0) & exec "$@" 2>&1', 'sh', ...command], {
     cwd: folder,
     env: { ...process.env, ...environment },
@@ -86,11 +89,11 @@ function spawnTied({ command, environment }: BrokerPlan, folder: string): ChildP
   });
 }
 
-function untilPrinted(child: ChildProcess, ready: RegExp): Promise<void> {
+export function untilPrinted(child: ChildProcess, ready: RegExp): Promise<void> {
   let output = '';
   let timer: NodeJS.Timeout;
   return new Promise<void>((resolve, reject) => {
-    const fail = (what: string): void => reject(new Error(`The broker ${what}:\n${output}`));
+    const fail = (what: string): void => reject(new Error(`The server ${what}:\n${output}`));
     timer = setTimeout(fail, START_LIMIT_MS, 'did not start');
     child.on('error', reject).on('exit', () => fail('ended while starting'));
     child.stdout?.setEncoding('utf8').on('data', (text: string) => {

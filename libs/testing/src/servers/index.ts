@@ -1,4 +1,10 @@
-export { type BrokerServerOptions, freePorts, type RunningBroker } from './broker-process.js';
+export {
+  type BrokerServerOptions,
+  freePorts,
+  type RunningBroker,
+  spawnTied,
+  untilPrinted,
+} from './broker-process.js';
 export { createCertificate } from './certificate.js';
 export {
   installDockerCompose,
@@ -6,6 +12,7 @@ export {
   installOnce,
   installPromtool,
   installRabbitMq,
+  installWithConda,
   javaTools,
 } from './install.js';
 export { startKafka } from './kafka.js';

@@ -98,7 +98,7 @@ export async function installOnce<T>(
   }
 }
 
-async function installWithConda(folder: string, packages: string[]): Promise<string> {
+export async function installWithConda(folder: string, packages: string[]): Promise<string> {
   const conda = findOnPath(...CONDA);
   if (!conda) {
     throw new Error(

@@ -10,19 +10,19 @@ import java.time.LocalDate;
 import java.util.Locale;
 import java.util.Map;
 import javax.sql.DataSource;
-import org.springframework.batch.core.Job;
+import org.springframework.batch.core.job.Job;
 import org.springframework.batch.core.job.builder.JobBuilder;
-import org.springframework.batch.core.launch.support.RunIdIncrementer;
+import org.springframework.batch.core.job.parameters.RunIdIncrementer;
 import org.springframework.batch.core.repository.JobRepository;
 import org.springframework.batch.core.step.builder.StepBuilder;
-import org.springframework.batch.item.ItemReader;
-import org.springframework.batch.item.ItemWriter;
-import org.springframework.batch.item.database.builder.JdbcBatchItemWriterBuilder;
-import org.springframework.batch.item.database.builder.JdbcPagingItemReaderBuilder;
-import org.springframework.batch.item.file.builder.FlatFileItemReaderBuilder;
-import org.springframework.batch.item.file.builder.FlatFileItemWriterBuilder;
-import org.springframework.batch.item.file.transform.DefaultFieldSetFactory;
-import org.springframework.batch.item.file.transform.DelimitedLineTokenizer;
+import org.springframework.batch.infrastructure.item.ItemReader;
+import org.springframework.batch.infrastructure.item.ItemWriter;
+import org.springframework.batch.infrastructure.item.database.builder.JdbcBatchItemWriterBuilder;
+import org.springframework.batch.infrastructure.item.database.builder.JdbcPagingItemReaderBuilder;
+import org.springframework.batch.infrastructure.item.file.builder.FlatFileItemReaderBuilder;
+import org.springframework.batch.infrastructure.item.file.builder.FlatFileItemWriterBuilder;
+import org.springframework.batch.infrastructure.item.file.transform.DefaultFieldSetFactory;
+import org.springframework.batch.infrastructure.item.file.transform.DelimitedLineTokenizer;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
@@ -50,7 +50,8 @@ public class OrdersJob {
       @Value("${from}") String from, @Value("${to}") String to, @Value("${chunk-size}") int size)
       throws Exception {
     var step = new StepBuilder("copy", repository)
-        .<Order, Order>chunk(size, transactions)
+        .<Order, Order>chunk(size)
+        .transactionManager(transactions)
         .reader(from.equals("table") ? tableReader(database) : fileReader(from))
         .processor(OrdersJob::tidy)
         .writer(to.equals("table") ? tableWriter(database) : fileWriter(to))
@@ -87,7 +88,7 @@ public class OrdersJob {
         .dataSource(database)
         .selectClause(COLUMNS)
         .fromClause("source_orders")
-        .sortKeys(Map.of("id", org.springframework.batch.item.database.Order.ASCENDING))
+        .sortKeys(Map.of("id", org.springframework.batch.infrastructure.item.database.Order.ASCENDING))
         .pageSize(1000)
         .rowMapper(OrdersJob::fromRow)
         .build();
