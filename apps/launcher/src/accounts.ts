@@ -54,11 +54,13 @@ export class Accounts {
   }
 
   private open(account: PlatformSettings, name: AdapterName): Promise<Platform<ContainerSpec>> {
-    const { installation, log } = this.resources;
+    const { installation, log, programsDirectory, settings } = this.resources;
     const opening = loadAdapter(name).then((adapter) =>
       adapter.open(account, {
         installationId: installation.id,
         directory: join(this.directory, name, encodeURIComponent(account.name)),
+        programsDirectory,
+        registries: settings.registries,
         local: this.local,
         log,
       }),

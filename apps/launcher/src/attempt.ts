@@ -117,7 +117,9 @@ export class Attempt {
     const { claimedAt, startedAt } = this.execution;
     const task = await this.insist('adopt a task', async () => {
       const platform = (await this.containers?.open()) ?? this.context.accounts.local;
-      return platform.attach(this.id, claimedAt ?? new Date(0), this.stopping.signal);
+      return platform.attach(this.id, claimedAt ?? new Date(0), this.stopping.signal, () =>
+        this.context.specs.secretsOf(this.execution),
+      );
     });
     if (task !== 'never-started') return task;
     if (!startedAt) return undefined;

@@ -1,4 +1,3 @@
-import { redactUri } from '@millrace/artifacts';
 import {
   type AppVersion,
   type DefinitionRevision,
@@ -137,9 +136,7 @@ export class Definitions {
   private async problemOf(appName: string, versions: AppVersion[]): Promise<string | undefined> {
     const app = versions.find(({ defaultVersion }) => defaultVersion);
     if (!app) return describeError(noSuchApp({ type: 'task', name: appName }));
-    return (await this.resources.artifacts.exists(app.uri))
-      ? undefined
-      : `Nothing was found at ${redactUri(app.uri)}.`;
+    return this.resources.artifacts.problemWith(app.uri);
   }
 }
 

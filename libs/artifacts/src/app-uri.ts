@@ -22,7 +22,7 @@ export type ArtifactKind = 'jar' | 'script' | 'executable';
 export const LATEST = 'latest';
 
 const MAX_URI_LENGTH = 8192;
-const IMAGE = /^((?:[\w.-]+(?::\d+)?\/)?[\w./-]+)(?::(\w[\w.-]*))?(?:@sha256:([\da-f]+))?$/;
+const IMAGE = /^(?=\w)((?:[\w.-]+(?::\d+)?\/)?[\w./-]+)(?::(\w[\w.-]*))?(?:@sha256:([\da-f]+))?$/;
 
 const REMEDIES = {
   file: 'Give the absolute path of a file: file:///opt/jobs/report.sh.',

@@ -22,15 +22,16 @@ describe('a local app', () => {
   it('exists only if it is a file', async () => {
     const { artifacts, write, folder } = workspace();
     write('built-in/timestamp.js', '');
-    const uris = ['builtin:timestamp', 'builtin:other', `file://${folder}`, 'docker:a', 'nonsense'];
-    const found = await Promise.all(uris.map((uri) => artifacts.exists(uri)));
-    expect(found).toEqual([true, false, false, false, false]);
+    const uris = ['builtin:timestamp', 'builtin:other', `file://${folder}`, 'nonsense'];
+    const found = await Promise.all(uris.map((uri) => artifacts.problemWith(uri)));
+    expect(found).toEqual([
+      undefined,
+      ...uris.slice(1).map((uri) => `Nothing was found at ${uri}.`),
+    ]);
   });
 
   it('cannot be an image', async () => {
-    await expect(workspace().artifacts.fetch('docker:a/b')).rejects.toThrow(
-      'local platform cannot',
-    );
+    await expect(workspace().artifacts.fetch('docker:a/b')).rejects.toThrow('is not a file');
   });
 });
 

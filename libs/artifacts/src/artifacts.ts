@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { MillraceError, type AppOption, type BootVersion } from '@millrace/contracts';
-import type { MavenSettings } from '@millrace/settings';
+import type { MavenSettings, RegistryLogin } from '@millrace/settings';
 import { fileName, kindOf, parseAppUri, type AppUri, type ArtifactKind } from './app-uri.js';
 import { download } from './downloads/download.js';
 import { FileCache } from './downloads/file-cache.js';
@@ -8,9 +8,11 @@ import { HttpClient } from './downloads/http-client.js';
 import { Recent } from './downloads/recent.js';
 import { SharedWork } from './downloads/shared-work.js';
 import { fileStats } from './file-stats.js';
+import { checkImage } from './images/check-image.js';
 import { MavenResolver } from './maven/maven-resolver.js';
 import { ReadingCache } from './metadata/reading-cache.js';
 import type { Options } from './metadata/spring-metadata.js';
+import { redactUri } from './redact.js';
 
 export interface Artifact {
   path: string;
@@ -21,6 +23,7 @@ export interface ArtifactsOptions {
   cacheDirectory: string;
   builtInDirectory: string;
   maven: MavenSettings;
+  registries?: RegistryLogin[];
   /** Milliseconds for which a download counts as current without asking its server again. */
   recheckAfter?: number;
 }
@@ -33,13 +36,21 @@ export class Artifacts {
   private readonly cache: FileCache;
   private readonly http: HttpClient;
   private readonly maven: MavenResolver;
+  private readonly registries: RegistryLogin[];
   private readonly optionCache: ReadingCache<Options>;
   private readonly bootVersions: ReadingCache<BootVersion | null>;
   private readonly checked: Recent;
   private readonly paths = new Map<string, string>();
   private readonly lookups = new SharedWork<string>();
 
-  constructor({ cacheDirectory, builtInDirectory, maven, recheckAfter = 5000 }: ArtifactsOptions) {
+  constructor({
+    cacheDirectory,
+    builtInDirectory,
+    maven,
+    registries = [],
+    recheckAfter = 5000,
+  }: ArtifactsOptions) {
+    this.registries = registries;
     this.builtInDirectory = builtInDirectory;
     this.cache = new FileCache(cacheDirectory);
     this.http = new HttpClient({ ...maven, proxy: undefined });
@@ -59,14 +70,17 @@ export class Artifacts {
     return { path: await this.locate(uri, parsed, signal), kind: kindOf(fileName(parsed)) };
   }
 
-  /** Whether a launch would find the app, which is downloaded if need be. */
-  async exists(uri: string): Promise<boolean> {
+  /** Why a launch would not find the app, which is downloaded if need be. An image is only asked for. */
+  async problemWith(uri: string): Promise<string | undefined> {
     try {
-      return (await fileStats((await this.fetch(uri)).path)) !== undefined;
+      const parsed = parseAppUri(uri);
+      if (parsed.scheme === 'docker')
+        return await checkImage(parsed.image, this.registries, this.http);
+      if (await fileStats(await this.locate(uri, parsed))) return undefined;
     } catch (error) {
-      if (error instanceof MillraceError) return false;
-      throw error;
+      if (!(error instanceof MillraceError)) throw error;
     }
+    return `Nothing was found at ${redactUri(uri)}.`;
   }
 
   /** The list is shared between callers. It is empty when the metadata cannot be read. */
@@ -115,8 +129,8 @@ export class Artifacts {
       case 'docker':
         throw new MillraceError('IMAGE_NOT_SUPPORTED', {
           kind: 'unprocessable',
-          message: `The local platform cannot run the container image ${parsed.image}.`,
-          remedy: 'Register the jar or program itself, or a script that runs the image.',
+          message: `The container image ${parsed.image} is not a file that can be read or run here.`,
+          remedy: 'Give the URI of a file, or choose a platform that runs images.',
         });
     }
   }

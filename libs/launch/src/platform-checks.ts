@@ -32,10 +32,14 @@ export function containerUsesDatabase({
 }
 
 /** A database's URL as the containers of an account must write it. */
-export function databaseUrlFrom(account: PlatformSettings, databaseUrl: string): string {
+export function databaseUrlFrom(
+  account: PlatformSettings,
+  databaseUrl: string,
+  isolated = account.type !== 'local',
+): string {
   const url = new URL(databaseUrl);
   if (account.databaseAddress) url.host = account.databaseAddress;
-  else if (account.type !== 'local' && THIS_MACHINE.test(url.hostname))
+  else if (isolated && THIS_MACHINE.test(url.hostname))
     throw invalidLaunch(
       `The task needs Millrace's database, which the platform "${account.name}" cannot reach: its address is on the server's own machine.`,
       `Start Millrace with a --database-url that the platform can reach, or set platforms.${account.name}.database-address.`,
@@ -69,9 +73,11 @@ export async function checkPlatform(
 ): Promise<void> {
   const adapter = adapterFor(account, plan.app.uri);
   if (adapter) {
-    (await loadAdapter(adapter)).check?.(name, plan, account);
+    const { check, isolated } = await loadAdapter(adapter);
+    check?.(name, plan, account);
+    const properties = mapValues(plan.deployerProperties, ({ value }) => value);
     if (installation.taskDatabaseUrl && containerUsesDatabase(plan))
-      databaseUrlFrom(account, installation.taskDatabaseUrl);
+      databaseUrlFrom(account, installation.taskDatabaseUrl, isolated?.(properties));
   }
   if (account.refuseChangeWhileRunning)
     await checkUnchanged(database.pool, { name, plan, platform: account.name });

@@ -1,5 +1,5 @@
 import { MillraceError, type ProcessPlan, type StreamAppPlan } from '@millrace/contracts';
-import type { PlatformSettings, PlatformType } from '@millrace/settings';
+import type { PlatformSettings, PlatformType, RegistryLogin } from '@millrace/settings';
 import type { AppPlatform } from './app-platform.js';
 import type { ContainerSpec, Platform } from './platform.js';
 
@@ -11,6 +11,9 @@ export interface AdapterContext {
   installationId: string;
   /** A folder for this account on this launcher. It is not created. */
   directory: string;
+  /** The folder of Millrace's built programs. */
+  programsDirectory: string;
+  registries: RegistryLogin[];
   /** The launcher's own processes. */
   local: Platform;
   log(message: string): void;
@@ -21,6 +24,8 @@ export interface Adapter {
   open(account: PlatformSettings, context: AdapterContext): Promise<Platform<ContainerSpec>>;
   /** Throws a `MillraceError` for a launch that could never start. It calls no platform. */
   check?(taskName: string, plan: ProcessPlan, account: PlatformSettings): void;
+  /** Whether a container on this machine is cut off from its loopback addresses. */
+  isolated?(deployerProperties: Record<string, string>): boolean;
   /** For `millrace doctor`: says what was reached, or throws why it was not. */
   probe?(account: PlatformSettings): Promise<string>;
   apps?: AppAdapter;
@@ -34,7 +39,9 @@ export interface AppAdapter {
 }
 
 /** Imported on first use, so that a server without such an account never loads their clients. */
-const ADAPTERS: Partial<Record<AdapterName, () => Promise<Adapter>>> = {};
+const ADAPTERS: Partial<Record<AdapterName, () => Promise<Adapter>>> = {
+  docker: async () => (await import('./docker/index.js')).docker,
+};
 
 export function isImage(uri: string): boolean {
   return /^docker:/i.test(uri);
@@ -43,7 +50,7 @@ export function isImage(uri: string): boolean {
 /** Undefined for a plain process on the launcher's machine. */
 export function adapterFor({ type }: PlatformSettings, uri: string): AdapterName | undefined {
   if (type !== 'local') return type;
-  return isImage(uri) && ADAPTERS.docker ? 'docker' : undefined;
+  return isImage(uri) ? 'docker' : undefined;
 }
 
 export async function loadAdapter(name: AdapterName): Promise<Adapter> {

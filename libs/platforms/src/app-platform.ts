@@ -2,7 +2,7 @@ import type { AppInputs, ContainerSpec } from './platform.js';
 
 /** One instance of a stream's app. It holds secret values, so it is never stored or logged. */
 export interface AppSpec
-  extends AppInputs, Pick<ContainerSpec, 'uri' | 'artifact' | 'deployerProperties'> {
+  extends AppInputs, Pick<ContainerSpec, 'uri' | 'artifact' | 'deployerProperties' | 'secrets'> {
   /** An instance never changes: a new release or a forced restart has a new id. */
   instanceId: number;
   stream: string;

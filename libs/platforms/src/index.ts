@@ -6,3 +6,4 @@ export { furnish, prepareGuest, removeWorkDirectory } from './local/guest.js';
 export * from './adapters.js';
 export type * from './app-platform.js';
 export * from './entry-point.js';
+export { keepersFolder } from './docker/order.js';

@@ -114,11 +114,13 @@ export interface Platform<Spec extends AttemptSpec = TaskSpec> {
   /**
    * Finds an attempt again after a restart. `claimedAt` is when its start was decided, which tells
    * a start that never happened from one whose record a crash of the host may have taken.
+   * `secrets` resolves the values to mask anew, for a platform that keeps none.
    */
   attach(
     attempt: AttemptId,
     claimedAt: Date,
     stopped?: AbortSignal,
+    secrets?: () => string[],
   ): Promise<RunningTask | 'never-started'>;
   /** The attempts that have records here and have not been forgotten. */
   attempts(): Promise<AttemptId[]>;

@@ -1,10 +1,14 @@
 export { dataDirectory } from './data-directory.js';
 export { readText } from './documents.js';
 export { parseDuration } from './duration.js';
+export { relaxed } from './entry.js';
 export { loadSettings, type Settings, type SettingSources } from './load-settings.js';
 export type { MavenProxy, MavenRepository, MavenSettings } from './maven.js';
 export { PLATFORM_TYPES, type PlatformType } from './platform-types.js';
 export type { Account, PlatformSettings } from './platforms.js';
 export { readPropertiesFile } from './properties-file.js';
+export type { RegistryLogin } from './registries.js';
 export { settingFlags, type SettingFlag } from './table.js';
 export { ensureToken, readToken } from './token.js';
+export * as valueTypes from './values.js';
+export type { ValueType } from './values.js';

@@ -5,6 +5,7 @@ import { absolutePath, type Environment } from './data-directory.js';
 import { toProperties, under, type Entry } from './entry.js';
 import { readMaven, type MavenSettings } from './maven.js';
 import { readPlatforms, type PlatformSettings } from './platforms.js';
+import { readRegistries, type RegistryLogin } from './registries.js';
 import {
   fileEntries,
   flagEntries,
@@ -23,6 +24,7 @@ export interface Settings extends ScalarSettings {
   /** App properties that every stream app gets. */
   commonStreamProperties: Record<string, string>;
   maven: MavenSettings;
+  registries: RegistryLogin[];
   /** Never empty. */
   platforms: PlatformSettings[];
 }
@@ -68,6 +70,7 @@ export function loadSettings({
       ...under(file, 'common-stream-properties'),
     ]),
     maven: readMaven(filledSpring),
+    registries: readRegistries(filledSpring),
     platforms: readPlatforms(file, spring, scalars.maxConcurrentTasks, env).map((platform) =>
       platform.name === 'default' && limitOverride
         ? { ...platform, maxConcurrentTasks: limitOverride }

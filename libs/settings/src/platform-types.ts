@@ -5,7 +5,7 @@ const secret: ValueType<string> = { ...text, sensitive: true };
 
 /** How each type of account reaches its platform. No launch can change these. */
 export const CONNECTIONS = {
-  local: {},
+  local: { runtime: text },
   kubernetes: {
     namespace: text,
     kubeconfig: path,
@@ -23,6 +23,8 @@ export const CONNECTIONS = {
     space: text,
     username: text,
     password: secret,
+    clientId: text,
+    clientSecret: secret,
     skipSslValidation: boolean,
   },
 } satisfies Record<string, Record<string, ValueType<unknown>>>;

@@ -48,6 +48,7 @@ export async function openResources({
       cacheDirectory: filesOf(settings.dataDir).cache,
       builtInDirectory: programsDirectory,
       maven: settings.maven,
+      registries: settings.registries,
     }),
     scratchDatabaseUrl:
       settings.databaseUrl || !taskDatabaseUrl

@@ -153,9 +153,7 @@ export class StreamDefinitionsController {
       const alone = { name, inlineName: null, source: null, sink: null, apps: [app] };
       const [plan] = await this.planner.plan(alone, {});
       if (!plan || plan.kind === 'built-in') return undefined;
-      const { uri } = plan.app;
-      const exists = await this.resources.artifacts.exists(uri);
-      return exists ? undefined : `Nothing was found at ${redactUri(uri)}.`;
+      return await this.resources.artifacts.problemWith(plan.app.uri);
     } catch (error) {
       if (error instanceof MillraceError) return describeError(error);
       throw error;

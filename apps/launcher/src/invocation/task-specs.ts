@@ -99,6 +99,14 @@ export class TaskSpecs {
     };
   }
 
+  /** What to mask in the output of a task that an earlier process started. */
+  secretsOf({ id: executionId, attempt, plan }: ProcessExecution): string[] {
+    const { signingKey, taskDatabaseUrl } = this.resources.installation;
+    const { secrets } = this.resolve(plan);
+    if (taskDatabaseUrl) this.taskDatabase(secrets);
+    return [...secrets.values, taskToken(signingKey, { executionId, attempt })];
+  }
+
   private resolve(plan: ProcessPlan): { secrets: Secrets; properties: Record<string, string> } {
     const secrets = new Secrets(this.resources.settings.secretsDir, this.ownEnv);
     const properties = mapValues(plan.appProperties, ({ value }) =>

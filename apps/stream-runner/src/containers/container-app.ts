@@ -85,6 +85,7 @@ async function appSpec(
     uri,
     artifact: isImage(uri) ? undefined : await artifacts.fetch(uri, run.ending),
     deployerProperties: plan.deployerProperties,
+    secrets: [...secrets.values],
     isSpring,
     properties: Object.fromEntries(all.filter((entry) => !isSecret(entry))),
     secretProperties: Object.fromEntries(all.filter(isSecret)),

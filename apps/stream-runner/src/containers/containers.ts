@@ -4,6 +4,7 @@ import { type AppPlatform, appAdapterFor } from '@millrace/platforms';
 import type { Resources } from '@millrace/service';
 import type { PlatformSettings } from '@millrace/settings';
 import type { StreamInstance } from '@millrace/store';
+import { accountsFolder } from '../folders.js';
 
 /** The platforms of the apps that run in containers. Each is opened when it is first needed. */
 export class Containers {
@@ -47,10 +48,12 @@ export class Containers {
   }
 
   private async open(account: PlatformSettings, uri: string): Promise<AppPlatform> {
-    const { installation, log } = this.resources;
+    const { installation, log, programsDirectory, settings } = this.resources;
     return (await appAdapterFor(account, uri)).open(account, {
       installationId: installation.id,
-      directory: join(this.directory, 'platforms', encodeURIComponent(account.name)),
+      directory: join(accountsFolder(this.directory), encodeURIComponent(account.name)),
+      programsDirectory,
+      registries: settings.registries,
       log,
     });
   }

@@ -8,7 +8,8 @@ import { redactUri } from '../redact.js';
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-export type HttpResponse = Dispatcher.ResponseData;
+/** Its `url` is the one that answered, after any redirects. */
+export type HttpResponse = Dispatcher.ResponseData & { url: URL };
 
 interface Login {
   username?: string;
@@ -18,6 +19,12 @@ interface Login {
 export interface GetOptions {
   /** Instead of the URL's own. */
   login?: Login;
+  /** A bearer token, instead of a login. */
+  token?: string;
+  method?: 'GET' | 'HEAD';
+  headers?: Record<string, string>;
+  /** A further status that is an answer, without its body. */
+  alsoTake?: number;
   /** Headers that make 304 an acceptable answer. */
   conditions?: Record<string, string>;
   signal?: AbortSignal;
@@ -53,26 +60,31 @@ export class HttpClient {
   ) {}
 
   /** Follows redirects. The caller reads the body, which fails if it is shorter than announced. */
-  async get(url: URL, { login, conditions = {}, signal }: GetOptions = {}): Promise<HttpResponse> {
-    const authorization = basicLogin(
-      login?.username
-        ? login
-        : { username: unescape(url.username), password: unescape(url.password) },
-    );
+  async get(url: URL, options: GetOptions = {}): Promise<HttpResponse> {
+    const { login, token, conditions = {}, signal } = options;
+    const authorization = token
+      ? `Bearer ${token}`
+      : basicLogin(
+          login?.username
+            ? login
+            : { username: unescape(url.username), password: unescape(url.password) },
+        );
     let target = url;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects += 1) {
       const headers = {
         'user-agent': 'Millrace',
+        ...options.headers,
         ...conditions,
         ...(authorization && target.origin === url.origin && { authorization }),
       };
-      const response = await this.send(target, headers, signal).catch((error: unknown) => {
+      const response = await this.send(target, headers, options).catch((error: unknown) => {
         signal?.throwIfAborted();
         throw new DownloadError(url, describeError(error));
       });
       const { statusCode: status } = response;
       if (status === 200) return response;
       await response.body.dump();
+      if (status === options.alsoTake) return response;
       if (status === 304 && Object.keys(conditions).length > 0) return response;
       target = redirectOf(url, target, response);
     }
@@ -82,7 +94,7 @@ export class HttpClient {
   private async send(
     url: URL,
     headers: Record<string, string>,
-    signal?: AbortSignal,
+    { method, signal }: GetOptions,
   ): Promise<HttpResponse> {
     const { Agent, ProxyAgent, request } = await import('./undici.js');
     const { connectTimeout, requestTimeout, proxy } = this.settings;
@@ -101,7 +113,11 @@ export class HttpClient {
             proxyTunnel: false,
           }))
         : (this.direct ??= new Agent(timeouts));
-    return request(url.origin + url.pathname + url.search, { dispatcher, headers, signal });
+    const address = url.origin + url.pathname + url.search;
+    return {
+      ...(await request(address, { dispatcher, method: method ?? 'GET', headers, signal })),
+      url,
+    };
   }
 }
 

@@ -86,9 +86,11 @@ describe('a release', () => {
   it('is not asked of a remote when offline, or when the remote holds only snapshots', async () => {
     const server = await serve(published(JAR, 'one'));
     const { open } = using(server);
-    expect(await open({}, { offline: true }).exists(RELEASE)).toBe(false);
+    expect(await open({}, { offline: true }).problemWith(RELEASE)).toMatch(/Nothing was found/);
     const remoteRepositories = [remote(server, { releases: false })];
-    expect(await open({}, { remoteRepositories }).exists(RELEASE)).toBe(false);
+    expect(await open({}, { remoteRepositories }).problemWith(RELEASE)).toMatch(
+      /Nothing was found/,
+    );
     expect(server.requests).toEqual([]);
   });
 

@@ -18,3 +18,4 @@ export {
 export { startKafka } from './kafka.js';
 export { run } from './programs.js';
 export { startRabbitMq } from './rabbitmq.js';
+export { type ImageRegistry, type Podman, setUpPodman, startRegistry } from './containers.js';

@@ -111,8 +111,15 @@ export async function installWithConda(folder: string, packages: string[]): Prom
   return prefix;
 }
 
-/** Unpacks rather than installs, which needs no root and sets up no system service. */
-async function unpackDebianRabbitMq(folder: string): Promise<RabbitMqPrograms> {
+/**
+ * Unpacks rather than installs, which needs no root and sets up no system service. Of the packages
+ * and their dependencies it takes those whose files match, and returns the folder that stands for `/`.
+ */
+export async function unpackDebian(
+  folder: string,
+  packages: string[],
+  wanted: RegExp,
+): Promise<string> {
   const [apt, root] = [join(folder, 'apt'), join(folder, 'root')];
   const archives = join(apt, 'archives');
   for (const part of ['lists', 'archives'])
@@ -124,13 +131,17 @@ async function unpackDebianRabbitMq(folder: string): Promise<RabbitMqPrograms> {
   await aptGet('update');
   const download = ['install', '--download-only', '--no-install-recommends'];
   // With an empty list of installed packages, what the machine already has is fetched too.
-  await aptGet('-o', 'Dir::State::status=/dev/null', ...download, 'rabbitmq-server');
+  await aptGet('-o', 'Dir::State::status=/dev/null', ...download, ...packages);
   for (const file of await readdir(archives)) {
-    if (/^(erlang|rabbitmq).*\.deb$/.test(file))
+    if (file.endsWith('.deb') && wanted.test(file))
       await run('dpkg-deb', ['-x', join(archives, file), root]);
   }
   await rm(apt, { recursive: true });
+  return root;
+}
 
+async function unpackDebianRabbitMq(folder: string): Promise<RabbitMqPrograms> {
+  const root = await unpackDebian(folder, ['rabbitmq-server'], /^(erlang|rabbitmq)/);
   // Debian's start script knows only the place where the package would have been installed.
   const erlang = join(root, 'usr/lib/erlang');
   const script = join(erlang, 'bin/erl');
