@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { SERVICE_NAMES } from '@millrace/contracts';
 import { installDockerCompose } from '@millrace/testing';
-import { SERVICE_NAMES } from '../apps/cli/src/server/service-names.js';
 
 let compose: string;
 beforeAll(async () => void (compose = await installDockerCompose()), 600_000);

@@ -20,3 +20,4 @@ export type * from './overview.js';
 export type * from './workers.js';
 export * from './manifests.js';
 export * from './access.js';
+export * from './service-names.js';

@@ -1,6 +1,6 @@
+import { SERVICE_NAMES, type ServiceName } from '@millrace/contracts';
 import { loadSettings, type Settings, settingFlags } from '@millrace/settings';
 import { Argument, type Command } from 'commander';
-import { SERVICE_NAMES, type ServiceName } from '../server/service-names.js';
 
 // The server's code is imported only when needed, so that the other commands start quickly.
 // Its decorators need reflect-metadata first, and the bundler keeps no order between shared chunks.

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { connectBroker } from '@millrace/broker';
-import { describeError } from '@millrace/contracts';
+import { describeError, SERVICE_NAMES } from '@millrace/contracts';
 import { loadAdapter, LocalPlatform, stopLocalTasks } from '@millrace/platforms';
 import { hasPrivatePostgres, privatePostgresUrl, programsFor } from '@millrace/private-postgres';
 import type { Settings } from '@millrace/settings';
@@ -19,7 +19,6 @@ import {
 } from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { table } from '../terminal/tables.js';
-import { SERVICE_NAMES } from './service-names.js';
 
 const BROKER_WAIT_MS = 15_000;
 const LARGEST_SKEW_MS = 2000;

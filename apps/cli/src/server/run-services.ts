@@ -1,5 +1,5 @@
 import { BrokerServer } from '@millrace/broker';
-import { describeError } from '@millrace/contracts';
+import { describeError, type ServiceName } from '@millrace/contracts';
 import { Closing, GatewayModule, httpAdapter } from '@millrace/gateway';
 import { LeaseWatch } from '@millrace/launch';
 import { Launcher, LauncherModule } from '@millrace/launcher';
@@ -14,7 +14,6 @@ import { type LoggerService, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FrontDoor } from './front-door.js';
-import type { ServiceName } from './service-names.js';
 
 const MODULES: Record<ServiceName, Type> = {
   gateway: GatewayModule,

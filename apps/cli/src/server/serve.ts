@@ -1,6 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LAUNCHER_GROUP, MillraceError, TASK_LAUNCH_REQUESTS } from '@millrace/contracts';
+import {
+  LAUNCHER_GROUP,
+  MillraceError,
+  TASK_LAUNCH_REQUESTS,
+  type ServiceName,
+} from '@millrace/contracts';
 import { createLog } from '@millrace/observability';
 import type { Resources } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
@@ -9,7 +14,6 @@ import { filesOf } from '../data-directory.js';
 import { FrontDoor } from './front-door.js';
 import { openResources, type Surroundings } from './open-resources.js';
 import { runServices } from './run-services.js';
-import type { ServiceName } from './service-names.js';
 import { stopRequested } from './shutdown.js';
 
 export async function serve(

@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { MillraceClient } from '@millrace/client';
-import { describeError } from '@millrace/contracts';
+import { describeError, SERVICE_NAMES } from '@millrace/contracts';
 import { stopPrivatePostgres } from '@millrace/private-postgres';
 import { lockDirectory } from '@millrace/processes';
 import { ensureToken, type Settings } from '@millrace/settings';
@@ -9,7 +9,6 @@ import { nodeFetch } from '../node-fetch.js';
 import { runExample } from './example.js';
 import { FrontDoor } from './front-door.js';
 import { privateDatabase } from './private-database.js';
-import { SERVICE_NAMES } from './service-names.js';
 import { stopRequested } from './shutdown.js';
 
 export async function up(

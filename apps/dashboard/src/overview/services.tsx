@@ -1,18 +1,9 @@
 import { Group, Stack, Text } from '@mantine/core';
 import type { OverviewResource } from '@millrace/client';
+import { SERVICE_NAMES } from '@millrace/contracts';
 import type { ReactNode } from 'react';
 import { Section } from '../parts/page.js';
 import { State } from '../parts/state.js';
-
-const SERVICES = [
-  'gateway',
-  'registry',
-  'launcher',
-  'composed-task-runner',
-  'scheduler',
-  'event-subscriber',
-  'stream-runner',
-];
 
 export function Services({
   of: { services, brokerConnected },
@@ -22,7 +13,7 @@ export function Services({
   return (
     <Section title="Services" padded>
       <Stack gap={8}>
-        {SERVICES.map((name) => {
+        {SERVICE_NAMES.map((name) => {
           const alive = services.filter(({ service, alive }) => service === name && alive);
           const where = alive.map(
             ({ host, pid, version }) => `${host}, process ${pid}, version ${version}`,
