@@ -115,7 +115,7 @@ export function fileName(uri: AppUri): string {
 
 export function kindOf(name: string): ArtifactKind {
   if (/\.[jw]ar$/i.test(name)) return 'jar';
-  return /\.[cm]?js$/i.test(name) ? 'script' : 'executable';
+  return /\.[cm]?[jt]s$/i.test(name) ? 'script' : 'executable';
 }
 
 export function versionOf(uri: string): string {

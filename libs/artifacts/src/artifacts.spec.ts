@@ -13,6 +13,7 @@ describe('a local app', () => {
   it.each([
     ['a.JAR', 'jar'],
     ['a.mjs', 'script'],
+    ['a.ts', 'script'],
     ['a.json', 'executable'],
   ])('named %s is a %s, whether or not it exists', async (name, kind) => {
     const fetched = await workspace().artifacts.fetch(`file:///absent/${name}`);
