@@ -204,6 +204,19 @@ describe('streams that launch tasks', () => {
     });
   });
 
+  it('launches for what a processor sends on', async () => {
+    await server.script('each', 'true');
+    const launching = '--task-name=each --arg-expressions=part=payload';
+    await driver.post(
+      await deploy(`http --port=0 | splitter --delimiters=, ${launching} | task-launcher`),
+      ['a,b'],
+    );
+    await eventually(async () => {
+      const { items } = await server.client.executions.list({ name: 'each' });
+      expect(items.flatMap((each) => each.arguments).sort()).toEqual(['part=a', 'part=b']);
+    });
+  });
+
   it("shows a launch's events on a destination of its own", async () => {
     await server.script('elsewhere', 'true');
     const name = await deploy(':myTaskEvents > log');

@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { buildDashboard } from './build-dashboard.js';
 import { bundle, root } from './bundle.js';
@@ -48,9 +48,17 @@ await bundle({
 
 await buildDashboard();
 
-// Metadata declares a built-in app.
+const json = (file) => JSON.parse(readFileSync(join(root, file), 'utf8'));
+const launchOptions = json('libs/stream-apps/src/metadata/launch-requests.json');
+
+// Metadata declares a built-in app. Every source and processor can send launch requests.
 for (const file of sources.filter((file) =>
   /^(apps|libs.stream-apps).*\.metadata\.json$/.test(file),
 )) {
-  copyFileSync(join(root, file), join(root, 'dist', basename(file)));
+  const metadata = json(file);
+  if (/^(source|processor)\./.test(basename(file))) {
+    metadata.groups.push(...launchOptions.groups);
+    metadata.properties.push(...launchOptions.properties);
+  }
+  writeFileSync(join(root, 'dist', basename(file)), JSON.stringify(metadata));
 }

@@ -2,6 +2,7 @@ import { expandShortName } from '@millrace/artifacts';
 import { type AppOption, mapValues, type StreamAppPlan } from '@millrace/contracts';
 import { fillPlaceholders, relaxed, secretNames } from '@millrace/launch';
 import type { BuiltInApp, Start } from './app.js';
+import { mayRequestLaunches } from './launch-requests.js';
 import { addressing } from './message.js';
 import { invalidOption, Options } from './options.js';
 import { httpRequest } from './processors/http-request.js';
@@ -15,7 +16,6 @@ import { taskLauncher } from './sinks/task-launcher.js';
 import { fileSource } from './sources/file.js';
 import { httpSource } from './sources/http.js';
 import { jdbcSource } from './sources/jdbc.js';
-import { mayRequestLaunches } from './sources/launch-requests.js';
 import { timeSource } from './sources/time.js';
 
 /** By URI. Each has a file of the same name in `metadata/`, which lists it and gives its defaults. */
@@ -24,13 +24,13 @@ const APPS: Record<string, BuiltInApp> = {
   'builtin:source.http': mayRequestLaunches(httpSource),
   'builtin:source.jdbc': mayRequestLaunches(jdbcSource),
   'builtin:source.time': mayRequestLaunches(timeSource),
-  'builtin:processor.bridge': bridge,
-  'builtin:processor.filter': filter,
-  'builtin:processor.http-request': httpRequest,
-  'builtin:processor.jdbc': jdbcLookUp,
-  'builtin:processor.script': script,
-  'builtin:processor.splitter': splitter,
-  'builtin:processor.transform': transform,
+  'builtin:processor.bridge': mayRequestLaunches(bridge),
+  'builtin:processor.filter': mayRequestLaunches(filter),
+  'builtin:processor.http-request': mayRequestLaunches(httpRequest),
+  'builtin:processor.jdbc': mayRequestLaunches(jdbcLookUp),
+  'builtin:processor.script': mayRequestLaunches(script),
+  'builtin:processor.splitter': mayRequestLaunches(splitter),
+  'builtin:processor.transform': mayRequestLaunches(transform),
   'builtin:sink.file': fileSink,
   'builtin:sink.jdbc': jdbcSink,
   'builtin:sink.log': logSink,

@@ -1,20 +1,29 @@
 import { type LaunchRequest, parseProperties } from '@millrace/contracts';
-import type { BuiltInApp } from '../app.js';
-import { compileExpression } from '../expression/expression.js';
-import { toText } from '../expression/values.js';
-import { type Message, MESSAGE_ID, withPayload } from '../message.js';
-import { invalidOption, type Options } from '../options.js';
+import type { BuiltInApp } from './app.js';
+import { compileExpression } from './expression/expression.js';
+import { toText } from './expression/values.js';
+import { type Message, MESSAGE_ID, withPayload } from './message.js';
+import { invalidOption, type Options } from './options.js';
 
 const LAUNCH_FUNCTION = /^taskLaunchRequest(Function)?$/;
+/** What Spring's stock apps call their own functions. */
+const OWN_FUNCTION =
+  /Supplier$|^(bridge|filter|httpRequest|scriptProcessor|spel|splitter)Function$/;
 
-/** Lets a source turn its messages into launch requests, by the `task.launch.request.*` options. */
-export function mayRequestLaunches(source: BuiltInApp): BuiltInApp {
+/** Lets a source or processor turn its messages into launch requests, by the `task.launch.request.*` options. */
+export function mayRequestLaunches(app: BuiltInApp): BuiltInApp {
   return (options) => {
-    const start = source(options);
+    const start = app(options);
     const convert = conversion(options);
     if (!convert) return start;
-    return (context) =>
-      start({ ...context, emit: async (messages) => context.emit(messages.map(convert)) });
+    return async (context) => {
+      const emit = async (messages: Message[]): Promise<void> =>
+        context.emit(messages.map(convert));
+      const running = await start({ ...context, emit });
+      const handle = running.handle?.bind(running);
+      if (!handle) return running;
+      return { ...running, handle: async (message) => (await handle(message)).map(convert) };
+    };
   };
 }
 
@@ -52,12 +61,10 @@ function conversion(options: Options): ((message: Message) => Message) | undefin
 function chainsLaunchFunction(options: Options): boolean {
   // SCDF's manual writes the value in escaped quotes, which other shells pass on.
   const functions = options.optional('definition')?.match(/[^\\"'|\s]+/g) ?? [];
-  const foreign = functions.find(
-    (name) => !LAUNCH_FUNCTION.test(name) && !name.endsWith('Supplier'),
-  );
+  const foreign = functions.find((name) => !LAUNCH_FUNCTION.test(name) && !OWN_FUNCTION.test(name));
   if (foreign === undefined) return functions.some((name) => LAUNCH_FUNCTION.test(name));
   throw invalidOption(
-    `A built-in source cannot be composed with the function ${foreign}.`,
-    'Put a processor, such as transform or filter, after the source.',
+    `A built-in app cannot be composed with the function ${foreign}.`,
+    'Put a processor, such as transform or filter, after it.',
   );
 }
