@@ -29,7 +29,9 @@ export function parseStream(name: string, text: string): StreamDefinition {
     const explanation = `A definition may have at most ${streamLimits.textLength} characters.`;
     throw parseError(text, 200, streamLimits.textLength, explanation, DIVIDE);
   }
-  return new StreamParser(new TokenReader(text, streamDialect)).stream(name);
+  // A file or a YAML block ends with a line break.
+  const line = text.endsWith('\n') ? text.trimEnd() : text;
+  return new StreamParser(new TokenReader(line, streamDialect)).stream(name);
 }
 
 class StreamParser {
@@ -45,6 +47,10 @@ class StreamParser {
 
     // SCDF reports these three in this order.
     const leftover = this.reader.peek();
+    if (leftover?.kind === '\n') {
+      const remedy = 'Join the lines. In YAML, write ">" before them, and indent them alike.';
+      throw this.reader.error(100, leftover.start, 'A stream is written on one line.', remedy);
+    }
     if (leftover) {
       const explanation = `Found ${this.reader.show(leftover)} after the end of a complete stream.`;
       throw this.reader.error(100, leftover.start, explanation);

@@ -49,6 +49,11 @@ describe('the stream DSL', () => {
     expect(() => parseStream('s', text)).toThrow(`${code}E:(pos ${position})`);
   });
 
+  it('takes a line break at the end, and explains one in the middle', () => {
+    expect(parseStream('s', 'time | log\n').apps).toHaveLength(2);
+    expect(() => parseStream('s', 'time\n| log')).toThrow('A stream is written on one line.');
+  });
+
   it('prints any value so that it parses back the same', async () => {
     const values = fc.string({ unit: fc.constantFrom(...`a '"|>;*=\n`) });
     await fc.assert(
