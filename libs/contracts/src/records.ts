@@ -6,3 +6,7 @@ export function mapValues<From, To>(
     Object.entries(record).map(([key, value]) => [key, convert(value, key)]),
   );
 }
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

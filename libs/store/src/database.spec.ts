@@ -1,5 +1,5 @@
 import { createTestDatabase, eventually, query } from '@millrace/testing';
-import { Database, prepared, signalSql } from './index.js';
+import { Database, isConnectionError, prepared, signalSql } from './index.js';
 
 describe('opening the store', () => {
   it('migrates once when several services start together', async () => {
@@ -21,6 +21,19 @@ describe('opening the store', () => {
     await (await Database.open(url)).close();
     await query(url, "INSERT INTO millrace.migrations (timestamp, name) VALUES (9e12, 'Future')");
     await expect(Database.open(url)).rejects.toThrow(/newer Millrace/);
+  });
+
+  it("keeps its session's settings beside the URL's, and reads times whatever their style", async () => {
+    const url = await createTestDatabase();
+    const database = await Database.open(`${url}?options=-cwork_mem=9MB -cDateStyle=German`);
+    const { rows } = await database.pool
+      .query(
+        `SELECT current_setting('work_mem') AS theirs, current_setting('jit') AS ours, to_timestamp(0) AS at`,
+      )
+      .finally(() => database.close());
+    expect(JSON.stringify(rows)).toBe(
+      JSON.stringify([{ theirs: '9MB', ours: 'off', at: new Date(0) }]),
+    );
   });
 
   it('names the server, and not the password, when the login fails', async () => {
@@ -50,6 +63,22 @@ describe('an open store', () => {
       [],
       [{ count: 1 }],
     ]);
+  });
+
+  it('reports a transaction that was rolled back in place of its commit', async () => {
+    const careless = (tx) => tx.query('SELECT 1 / 0').catch(() => 'ignored');
+    await expect(database.transaction(careless)).rejects.toThrow(/nothing was committed/);
+  });
+
+  it('takes no mistake for an outage, which would be tried again for ever', async () => {
+    const errors = await Promise.all(
+      [
+        database.pool.query('SELECT $1::int, $2::int', [1]),
+        Promise.try(() => Buffer.from(undefined)),
+        query(database.url, 'SELECT pg_terminate_backend(pg_backend_pid())'),
+      ].map((failing) => failing.catch((error) => error)),
+    );
+    expect(errors.map(isConnectionError)).toEqual([false, false, true]);
   });
 
   it('tells listeners to look again after a lost connection, and goes on signalling', async () => {

@@ -1,4 +1,4 @@
-import { describeError, errorCode, MillraceError } from '@millrace/contracts';
+import { connectionStringOf, describeError, errorCode, MillraceError } from '@millrace/contracts';
 import pg from 'pg';
 import { DataSource } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
@@ -7,6 +7,15 @@ import { migrate, migrations } from './migrations/index.js';
 import { type Queryable, types } from './queries.js';
 import { Session } from './session.js';
 import { Signals } from './signals.js';
+
+// Queue tables swing between empty and large faster than statistics follow, and a prepared plan
+// made for an empty table would scan the large one. The timeout frees a frozen service's locks.
+// pg reads times in no other style than ISO.
+const SESSION_OPTIONS =
+  '-c enable_seqscan=off -c jit=off -c idle_in_transaction_session_timeout=30s -c DateStyle=ISO';
+
+// SQLSTATE classes 08, 53 and 57P are connection, resources and shutdown; 25P03 is that timeout.
+const LOST_CONNECTION = /^(08|53|57P|25P03|E[A-Z]+$|EAI_|ERR_(SOCKET|SSL|STREAM|TLS)_)/;
 
 /** The shared store: a migrated database, its connection pool and its signals. */
 export class Database {
@@ -50,7 +59,9 @@ export class Database {
   async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
     return this.withClient(async (client) => {
       const [, result] = await allSettledOrThrow([client.query('BEGIN'), work(client)]);
-      await client.query('COMMIT');
+      // After a failed statement whose error was caught, COMMIT rolls back and reports no error.
+      const { command } = await client.query('COMMIT');
+      if (command !== 'COMMIT') throw new Error('A statement failed, so nothing was committed.');
       return result;
     });
   }
@@ -117,24 +128,24 @@ export class Database {
 
 /** True when the database could not be reached, so that the same work may succeed later. */
 export function isConnectionError(error: unknown): boolean {
-  // SQLSTATE classes 08, 53 and 57P: connection, resources, shutdown. pg's own errors have no code.
+  const message = describeError(error);
+  // A statement with the wrong number of parameters is in class 08 too, and would never succeed.
+  if (message.startsWith('bind message ')) return false;
+  // pg's own errors have no code.
   return (
-    /^(08|53|57P|E[A-Z_]+$)/.test(errorCode(error) ?? '') ||
-    /Connection terminated|not queryable|timeout exceeded when trying/.test(describeError(error))
+    LOST_CONNECTION.test(errorCode(error) ?? '') ||
+    /Connection terminated|not queryable|timeout exceeded when trying/.test(message)
   );
 }
 
 export function connection(url: string): pg.ClientConfig {
   return {
-    connectionString: url,
+    connectionString: connectionStringOf(url, SESSION_OPTIONS),
     application_name: `millrace ${process.pid}`,
     connectionTimeoutMillis: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
     types,
-    // Queue tables swing between empty and large faster than statistics follow, and a prepared plan
-    // made for an empty table would scan the large one. The timeout frees a frozen service's locks.
-    options: '-c enable_seqscan=off -c jit=off -c idle_in_transaction_session_timeout=30s',
   };
 }
 

@@ -1,4 +1,4 @@
-import { describeError, MillraceError } from '@millrace/contracts';
+import { connectionStringOf, describeError, MillraceError } from '@millrace/contracts';
 import pg from 'pg';
 import { invalid } from '../errors.js';
 
@@ -12,7 +12,7 @@ export async function connect(url: string): Promise<pg.Client> {
     );
   }
   const client = new pg.Client({
-    connectionString: url,
+    connectionString: connectionStringOf(url),
     application_name: 'millrace-batch',
     connectionTimeoutMillis: 30_000,
     keepAlive: true,

@@ -1,3 +1,4 @@
+import { connectionStringOf } from '@millrace/contracts';
 import pg from 'pg';
 import { prepared, type Queryable } from '../queries.js';
 
@@ -55,7 +56,7 @@ export async function givesRow(
   timeoutMs: number,
 ): Promise<boolean> {
   const client = new pg.Client({
-    connectionString: url,
+    connectionString: connectionStringOf(url),
     connectionTimeoutMillis: timeoutMs / 3,
     query_timeout: timeoutMs,
   });
