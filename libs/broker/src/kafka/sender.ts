@@ -41,16 +41,15 @@ export class Sender {
   /** Sends them, and resolves to false if Kafka finds them too large. */
   private async fits(records: Addressed[], compressed: boolean): Promise<boolean> {
     const { GZIP, None } = kafkajs.CompressionTypes;
-    const byTopic = new Map<string, Message[]>();
-    for (const { topic, message } of records) {
-      if (!byTopic.has(topic)) byTopic.set(topic, []);
-      byTopic.get(topic)?.push(message);
-    }
+    const byTopic = Map.groupBy(records, ({ topic }) => topic);
     try {
       const written = await this.producer.sendBatch({
         acks: -1,
         compression: compressed ? GZIP : None,
-        topicMessages: [...byTopic].map(([topic, messages]) => ({ topic, messages })),
+        topicMessages: [...byTopic].map(([topic, its]) => ({
+          topic,
+          messages: its.map(({ message }) => message),
+        })),
       });
       // kafkajs leaves out, without a word, a record for a partition that it has not yet heard of.
       const reached = new Set(
