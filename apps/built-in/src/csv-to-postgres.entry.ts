@@ -21,6 +21,7 @@ const job = defineJob({
     encoding: { type: 'string', ...option },
     decimal: { type: 'string', ...option },
     'date-format': { type: 'string', ...option },
+    'null-value': { type: 'string', ...option },
   },
   steps: (given) => [
     csvLoadStep({
@@ -37,6 +38,7 @@ const job = defineJob({
       encoding: given.encoding,
       decimal: given.decimal as '.' | ',' | undefined,
       dateFormat: given['date-format'],
+      nullValue: given['null-value'],
     }),
   ],
 });

@@ -50,6 +50,13 @@ it('resumes a failed load with other options, and not with an edited file', asyn
   expect(await rowsOf('sales')).toEqual(['(1,1,2024-01-31)', '(2,2.50,2024-02-01)', '(4,,)']);
 });
 
+it('loads ids as pandas writes them, and a word for NULL', async () => {
+  await query(scratch, 'CREATE TABLE frame (id bigint, total numeric)');
+  const path = file('id,total\n9007199254740993.0,NA\n', 'frame.csv');
+  expect((await load(path, 'frame', '--null-value=NA')).code).toBe(0);
+  expect(await rowsOf('frame')).toEqual(['(9007199254740993,)']);
+});
+
 it('takes a corrected file as new if nothing of the old one was loaded', async () => {
   await query(scratch, 'CREATE TABLE narrow (id int)');
   const path = file('id,extra\n1,x\n', 'narrow.csv');

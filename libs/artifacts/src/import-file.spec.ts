@@ -91,3 +91,9 @@ describe('the source of an import', () => {
     await expect(readImportSource('maven://g:a:1')).rejects.toThrow('scheme');
   });
 });
+
+it('says that a URI takes no quotes', () => {
+  expect(() => parseImportFile('task.a="file:///a"')).toThrow(
+    expect.objectContaining({ remedy: 'Leave out the quotes.' }),
+  );
+});

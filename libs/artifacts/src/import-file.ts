@@ -15,13 +15,8 @@ interface Line extends Pick<AppVersion, 'type' | 'name'> {
  * asked to import any of its files, so no error repeats what a line says.
  */
 export function parseImportFile(text: string): ImportedApp[] {
-  const linesOfApps = new Map<string, Line[]>();
-  for (const line of readNodes(text).map(readLine)) {
-    const key = `${line.type}.${line.name}`;
-    const lines = linesOfApps.get(key) ?? [];
-    linesOfApps.set(key, lines);
-    lines.push(line);
-  }
+  const lines = readNodes(text).map(readLine);
+  const linesOfApps = Map.groupBy(lines, ({ type, name }) => `${type}.${name}`);
   return [...linesOfApps.values()].flatMap(readVersions);
 }
 
@@ -93,7 +88,8 @@ function versionOn({ number, value }: Line): string {
   try {
     return versionOf(value);
   } catch (error) {
-    throw badLine(number, 'has no valid URI', (error as MillraceError).remedy);
+    const remedy = /^["']/.test(value) ? 'Leave out the quotes.' : (error as MillraceError).remedy;
+    throw badLine(number, 'has no valid URI', remedy);
   }
 }
 

@@ -1,3 +1,5 @@
+import { stringifyExactJson } from '@millrace/contracts';
+
 /**
  * Copies of this share one compact shape, which makes them quick to fill and to read. Only parsing
  * gives an object room for all its members inside itself.
@@ -22,5 +24,5 @@ export function valueAsText(value: unknown): string {
   if (typeof value !== 'object') return `${value as number | boolean | bigint}`;
   if (value instanceof Date) return value.toISOString();
   if (value instanceof Uint8Array) return `\\x${Buffer.from(value).toString('hex')}`;
-  return JSON.stringify(value);
+  return stringifyExactJson(value);
 }

@@ -1,10 +1,10 @@
 // JSON whose whole numbers keep every digit: one that a JavaScript number would round is a bigint.
 
 /** The language has these, and TypeScript's library does not describe them yet. */
-const json = JSON as JSON & {
+const json = JSON as unknown as {
   parse(
     text: string,
-    revive: (key: string, value: unknown, context: { source?: string }) => unknown,
+    revive?: (key: string, value: unknown, context: { source?: string }) => unknown,
   ): unknown;
   rawJSON(text: string): unknown;
 };
@@ -27,9 +27,9 @@ export function parseExactJson(text: string): unknown {
 export function stringifyExactJson(value: unknown): string {
   try {
     // Several times faster than with a replacer, and it throws if there is a bigint.
-    return json.stringify(value);
+    return JSON.stringify(value);
   } catch {
-    return json.stringify(value, (_, each: unknown) =>
+    return JSON.stringify(value, (_, each: unknown) =>
       typeof each === 'bigint' ? json.rawJSON(String(each)) : each,
     );
   }

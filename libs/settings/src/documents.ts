@@ -32,6 +32,9 @@ export function parseYamlDocuments(text: string, source: Source): Entry[][] {
     customTags: ['null'],
     merge: true,
   } satisfies Yaml.SchemaOptions;
+  const pasted = pastedSpaceIn(text);
+  if (pasted)
+    throw unreadable(source.origin, `line ${pasted.line} has ${pasted.problem}`, pasted.remedy);
   return parseAllDocuments(text, options).map((document) => {
     const content = contentOf(document, source.origin);
     if (content === null) return [];
@@ -40,8 +43,22 @@ export function parseYamlDocuments(text: string, source: Source): Entry[][] {
   });
 }
 
+/** YAML takes such a space for a letter, so that it would become a part of a key. */
+export function pastedSpaceIn(
+  yaml: string,
+): { line: number; problem: string; remedy: string } | undefined {
+  const line = yaml.split('\n').findIndex((text) => /^[ -]*(\w[\w.*-]*:)?\u00a0/.test(text)) + 1;
+  if (line === 0) return undefined;
+  return {
+    line,
+    problem: 'a no-break space, as text copied from a web page may',
+    remedy: 'Type a plain space in its place.',
+  };
+}
+
 function contentOf(document: Yaml.Document, origin: string): unknown {
-  const [error] = document.errors;
+  // An unknown tag is only a warning, and would turn the password `!secret` into nothing.
+  const [error] = [...document.errors, ...document.warnings];
   // The parser's own messages quote the text, which may be a password.
   if (error) {
     const problem = error.code.toLowerCase().replaceAll('_', ' ');

@@ -16,7 +16,7 @@ export interface Entry {
 }
 
 export function splitKey(key: string): string[] {
-  return key.match(/\[[^\]]*\]|[^.[]+|\[/g) ?? [];
+  return key.match(/\[[^[\]]*\]|[^.[]+|\[/g) ?? [];
 }
 
 export function joinKey(path: string[]): string {

@@ -32,6 +32,17 @@ describe('a properties file', () => {
     });
   });
 
+  it('is read as JSON by its extension', () => {
+    expect(read('launch.json', '{\n\t"app.a": {"b": 1.10}\n}')).toEqual({ 'app.a.b': '1.10' });
+  });
+
+  it.each([
+    ['app:\n\u00a0\u00a0a: b', /line 2 has a no-break space/],
+    ['app.a.password: !hunter2', /line 1 is malformed.*tag/],
+  ])('is refused where YAML would misread %j', (content, message) => {
+    expect(() => read('launch.yaml', content)).toThrow(message);
+  });
+
   it.each([
     ['is not UTF-8', Buffer.from('a=Köln', 'latin1'), /not UTF-8/],
     ['has a broken escape', 'a=C:\\users', /malformed \\u escape/],

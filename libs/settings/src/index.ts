@@ -1,5 +1,5 @@
 export { dataDirectory } from './data-directory.js';
-export { readText } from './documents.js';
+export { pastedSpaceIn, readText } from './documents.js';
 export { parseDuration } from './duration.js';
 export { relaxed } from './entry.js';
 export { loadSettings, type Settings, type SettingSources } from './load-settings.js';

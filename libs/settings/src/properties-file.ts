@@ -1,9 +1,9 @@
 import { readJavaProperties, readYamlDocuments } from './documents.js';
 import { toProperties } from './entry.js';
 
-/** Reads a `.yml` or `.yaml` file as YAML with dotted keys, and any other as Java properties. */
+/** Reads a YAML or JSON file with dotted keys, and any other as Java properties. */
 export function readPropertiesFile(path: string): Record<string, string> {
-  return /\.ya?ml$/i.test(path)
+  return /\.(ya?ml|json)$/i.test(path)
     ? toProperties(readYamlDocuments(path).flat())
     : readJavaProperties(path);
 }

@@ -1,9 +1,15 @@
-import { describeError } from '@millrace/contracts';
+import {
+  ARRAY_TYPES_READ_AS_TEXT,
+  connectionStringOf,
+  describeError,
+  TEXT_ARRAY_TYPE,
+  wholeNumber,
+} from '@millrace/contracts';
 import { isConnectionError } from '@millrace/store';
 import pg from 'pg';
 import { outage } from './app.js';
 import { compileExpression, type Expression } from './expression/expression.js';
-import { fieldOf, parseJson, toText, wholeNumber } from './expression/values.js';
+import { fieldOf, parseJson, toText } from './expression/values.js';
 import type { Message } from './message.js';
 import { invalidOption, type Options } from './options.js';
 
@@ -29,6 +35,8 @@ for (const type of [JSON_TYPE, JSONB]) types.setTypeParser(type, parseJson);
 for (const type of [DATE, INTERVAL, BYTEA]) types.setTypeParser(type, String);
 for (const type of [TIMESTAMP, TIMESTAMPTZ])
   types.setTypeParser(type, (text) => text.replace(' ', 'T').replace(/[+-]\d\d$/, '$&:00'));
+for (const type of ARRAY_TYPES_READ_AS_TEXT)
+  types.setTypeParser(type, pg.types.getTypeParser(TEXT_ARRAY_TYPE as number));
 
 /** Reads `spring.datasource.*`. The result connects, and fails if it cannot. */
 export function dataSource(options: Options): () => Promise<pg.Pool> {
@@ -44,10 +52,8 @@ export function dataSource(options: Options): () => Promise<pg.Pool> {
     const url = new URL(written.replace(/^jdbc:/, ''));
     if (user) url.searchParams.set('user', user);
     if (password) url.searchParams.set('password', password);
-    const schema = url.searchParams.get('currentSchema');
-    if (schema) url.searchParams.set('options', `-c search_path=${schema}`);
     const pool = new pg.Pool({
-      connectionString: url.href,
+      connectionString: connectionStringOf(url.href),
       types,
       connectionTimeoutMillis: 10_000,
       keepAlive: true,
@@ -81,7 +87,7 @@ export async function run(
 export function bindNames(sql: string, valuesOf: (name: string) => unknown[]): [string, unknown[]] {
   const values: unknown[] = [];
   const text = sql.replace(
-    /'[^']*'|"[^"]*"|--.*|\/\*[^]*?\*\/|::|:([A-Za-z_]\w*)/g,
+    /'[^']*'|"[^"]*"|--.*|\/\*[^]*?(?:\*\/|$)|::|:([A-Za-z_]\w*)/g,
     (all, name?: string) =>
       name
         ? valuesOf(name)

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeError, MillraceError } from '@millrace/contracts';
+import { describeError, MillraceError, isRecord } from '@millrace/contracts';
+import { pastedSpaceIn } from '@millrace/settings';
 import {
   type Alias,
   type Document,
@@ -59,6 +60,11 @@ export function readDocuments(file: string, problems: string[]): SourceDocument[
     if (statSync(file).size > LARGEST_FILE) throw new Error('it is larger than 8 MiB');
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   });
+  const pasted = pastedSpaceIn(text);
+  if (pasted) {
+    problems.push(`${file}:${pasted.line}: The line has ${pasted.problem}. ${pasted.remedy}`);
+    return [];
+  }
   const lineCounter = new LineCounter();
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   const documents = parseAllDocuments(text, {
@@ -101,10 +107,6 @@ function strayAlias(document: Document): Alias | undefined {
     Alias: (_, alias) => void (stray ??= anchors.has(alias.source) ? undefined : alias),
   });
   return stray;
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 function offsetOf(document: Document, path: Path): number | undefined {

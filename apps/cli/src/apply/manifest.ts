@@ -5,9 +5,10 @@ import {
   MANIFEST_KINDS,
   type ManifestKind,
   type ManifestNote,
+  isRecord,
 } from '@millrace/contracts';
 import { readPropertiesFile } from '@millrace/settings';
-import { filesIn, invalidDefinitions, isRecord, type Path, readDocuments } from './documents.js';
+import { filesIn, invalidDefinitions, type Path, readDocuments } from './documents.js';
 import { fillValues, valuesOf } from './values.js';
 
 const SECTIONS: string[] = [...MANIFEST_KINDS, 'values', 'environments'];

@@ -1,5 +1,5 @@
-import { mapValues } from '@millrace/contracts';
-import { isRecord, type Path, type SourceDocument } from './documents.js';
+import { mapValues, isRecord } from '@millrace/contracts';
+import { type Path, type SourceDocument } from './documents.js';
 
 const REFERENCE = /(\$?)(\$\{values\.([^${}]*)\})/g;
 

@@ -13,7 +13,7 @@ export function withPropertiesOptions(command: Command, purpose: string): Comman
       '--properties <pairs>',
       `${purpose}: app.<app>.<key>=<value>, deployer.<app>.<key>=<value> and version.<app>=<version>, separated by commas`,
     )
-    .option('--propertiesFile <file>', 'the same, from a .properties or YAML file');
+    .option('--propertiesFile <file>', 'the same, from a .properties, YAML or JSON file');
 }
 
 /** Undefined when neither option is given. Those on the command line win over the file's. */

@@ -13,3 +13,13 @@ it('reads back any words that are quoted and escaped', async () => {
     { seed: 3 },
   );
 });
+
+it('passes no comment on as arguments', () => {
+  const [{ words }] = parseCommands(`task launch a "#" #1 # it's nightly`, 'test');
+  expect(words).toEqual(['task', 'launch', 'a', '#', '#1']);
+});
+
+it.each(['stream create — name a', 'task create a --definition “b --c=d”'])(
+  'names the typographic character in %s',
+  (line) => expect(() => parseCommands(line, 'test')).toThrow(/line 1: .*typographic [—“]/),
+);

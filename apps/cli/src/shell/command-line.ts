@@ -7,6 +7,8 @@ export interface SplitLine {
   last: string | undefined;
   /** The quote that is still open at the end. */
   openQuote: string | undefined;
+  /** The first typographic quote or dash that begins a word, as in a command copied from an article. */
+  typographic: string | undefined;
 }
 
 export interface Statement {
@@ -19,7 +21,12 @@ export function splitLine(line: string): SplitLine {
   const words: string[] = [];
   let last: string | undefined;
   let openQuote: string | undefined;
-  for (const [piece] of line.matchAll(/\\?./gsu)) {
+  let typographic: string | undefined;
+  for (const { 0: piece, index } of line.matchAll(/\\?./gsu)) {
+    if (last === undefined) {
+      if (piece === '#' && !line.charAt(index + 1).trim()) break;
+      if ('“„‘–—'.includes(piece)) typographic ??= piece;
+    }
     if (piece === openQuote) openQuote = undefined;
     else if (!openQuote && (piece === '"' || piece === "'"))
       [openQuote, last] = [piece, last ?? ''];
@@ -29,7 +36,7 @@ export function splitLine(line: string): SplitLine {
       last = undefined;
     }
   }
-  return { words, last, openQuote };
+  return { words, last, openQuote, typographic };
 }
 
 /** The commands of a text. Comments begin with `#` or `//`, and a backslash continues a line. */
@@ -42,7 +49,17 @@ export function parseCommands(text: string, origin: string): Statement[] {
     const parts: string[] = [];
     for (; isContinued(lines[index] ?? ''); index++)
       parts.push(lines[index]?.trimEnd().slice(0, -1) ?? '');
-    const { words, last, openQuote } = splitLine([...parts, lines[index] ?? ''].join(' '));
+    const { words, last, openQuote, typographic } = splitLine(
+      [...parts, lines[index] ?? ''].join(' '),
+    );
+    if (typographic) {
+      throw new MillraceError('INVALID_SHELL_COMMAND', {
+        kind: 'invalid',
+        message: `${origin}, line ${line}: a word begins with the typographic ${typographic}.`,
+        remedy:
+          'Type ", \' or -- in its place. If it is meant as text, put the word in plain quotes.',
+      });
+    }
     if (openQuote) {
       throw new MillraceError('UNCLOSED_QUOTE', {
         kind: 'invalid',

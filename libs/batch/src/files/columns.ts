@@ -6,6 +6,8 @@ import { digitsAt } from './digits.js';
 interface ValueTypes {
   text: string;
   integer: number;
+  /** A whole number of any length, kept as text. */
+  bigint: string;
   number: number;
   /** A number kept as text, so that no digit is lost. */
   decimal: string;
@@ -34,6 +36,8 @@ export interface ValueFormats {
   decimal?: '.' | ',' | undefined;
   /** The spelling of dates, such as `dd/MM/yyyy`. Without it they must begin with the year. */
   dateFormat?: string | undefined;
+  /** A word that stands for no value in a column with `?`, such as `NULL`. */
+  nullValue?: string | undefined;
 }
 
 export interface Column {
@@ -52,7 +56,17 @@ const BOOLEANS = new Map([
   ...['false', 'f', 'no', 'n', 'off', '0'].map((word) => [word, false] as const),
 ]);
 
-function decimalParser(mark: ValueFormats['decimal']): (text: string) => string | undefined {
+// Accountants write (1.5), SAP writes 1.5-, and some locales have a minus sign of their own.
+const OTHER_NEGATIVE = /^(?:\((\d.*)\)|(\d.*)-|−(.*))$/;
+const USUAL_NULL = /^(null|\\N|#?n\/?a|nan|none|-)$/i;
+
+type NumberParser = (text: string) => string | undefined;
+
+function withNegatives(parse: NumberParser): NumberParser {
+  return (text) => parse(text) ?? parse(text.replace(OTHER_NEGATIVE, '-$1$2$3'));
+}
+
+function decimalParser(mark: ValueFormats['decimal']): NumberParser {
   const plain = (text: string): string | undefined => (PLAIN_NUMBER.test(text) ? text : undefined);
   if (mark === undefined) return plain;
   if (mark !== '.' && mark !== ',') {
@@ -69,7 +83,7 @@ function decimalParser(mark: ValueFormats['decimal']): (text: string) => string 
 }
 
 async function parsers({ decimal, dateFormat }: ValueFormats): Promise<Record<BaseType, Parser>> {
-  const parseDecimal = decimalParser(decimal);
+  const parseDecimal = withNegatives(decimalParser(decimal));
   const parseDate = await dateParser(dateFormat);
   const parseTimestamp = timestampParser(parseDate);
   return {
@@ -87,6 +101,7 @@ async function parsers({ decimal, dateFormat }: ValueFormats): Promise<Record<Ba
       // Spreadsheets write 1.0 for 1, but 1.000 may well be a thousand.
       return Number.isSafeInteger(value) && !/\.\d{3}/.test(digits ?? '') ? value : undefined;
     },
+    bigint: (text) => /^([+-]?\d+)(\.0{0,2})?$/.exec(parseDecimal(text) ?? '')?.[1],
     boolean: (text) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLowerCase()),
     // Spreadsheets write a date as its midnight.
     date: (text) => parseDate(text) ?? /^(.{10})T00:00:00$/.exec(parseTimestamp(text) ?? '')?.[1],
@@ -97,12 +112,17 @@ async function parsers({ decimal, dateFormat }: ValueFormats): Promise<Record<Ba
 function problemWith(name: string, type: BaseType, text: string, formats: ValueFormats): string {
   if (text === '') return `column "${name}" is empty.`;
   const found = `column "${name}" has "${text.slice(0, 100)}", which is not`;
+  if (USUAL_NULL.test(text) && text !== formats.nullValue)
+    return `${found} of the type ${type}. If it stands for no value, name it with the option nullValue (--null-value).`;
   if (type === 'boolean') return `${found} true or false.`;
   if (type === 'date' || type === 'timestamp') {
     const expected = `${found} a ${type} spelled ${formats.dateFormat ?? 'yyyy-MM-dd'}.`;
     return `${expected} Name the file's spelling with the option dateFormat (--date-format), such as dd/MM/yyyy or MM/dd/yyyy.`;
   }
-  const expected = `${found} ${type === 'integer' ? 'a whole number of up to 15 digits' : 'a number'}.`;
+  const whole = type === 'integer' ? 'a whole number of up to 15 digits' : 'a whole number';
+  const expected = `${found} ${type === 'integer' || type === 'bigint' ? whole : 'a number'}.`;
+  if (/\dE\+\d+$/.test(text))
+    return `${expected} A spreadsheet may have rounded it: export the column as text.`;
   if (!/\d[,.'’\s]\d/.test(text)) return expected;
   return `${expected} For decimal commas or thousands separators, name the decimal mark with the option decimal (--decimal): "," or ".".`;
 }
@@ -120,13 +140,14 @@ export async function rowMaker(columns: Column[], formats: ValueFormats): Promis
     }
     return { name, index, base, optional: base !== type, parse: byType[base] };
   });
+  const { nullValue = '' } = formats;
   const blank = blankRow(columns.map(({ name }) => name));
   return (fields) => {
     const row: Record<string, unknown> = { ...blank };
     for (const { name, index, base, optional, parse } of plan) {
       const field = fields[index] ?? '';
       const text = base === 'text' ? field : field.trim();
-      if (optional && text === '') continue;
+      if (optional && (text === '' || text === nullValue)) continue;
       const value = parse(text);
       if (value === undefined) return problemWith(name, base, text, formats);
       row[name] = value;

@@ -41,6 +41,7 @@ export async function readCsvHeader(
   const candidates = [];
   for (const delimiter of given === undefined ? DELIMITERS : [checkedDelimiter(given)]) {
     const rows = await sampleRows(source.file, blocks, delimiter);
+    if (given === undefined && lacksItsSpace(delimiter, rows)) continue;
     const [bestKnown] = rows.filter(known).sort((a, b) => known(b) - known(a));
     const header = headerLine === undefined ? (bestKnown ?? headerByShape(rows)) : rows[0];
     if (!header) continue;
@@ -57,6 +58,14 @@ export async function readCsvHeader(
     names: best.header.fields.map((name) => name.trim()),
     lastLine: best.header.lastLine,
   };
+}
+
+/** With `, ` as the delimiter, `1,"a, b"` would be split inside its quotes and not before them. */
+function lacksItsSpace(delimiter: string, rows: SampleRow[]): boolean {
+  const beforeQuote = delimiter.replace(' ', '"');
+  const hasStrayQuote = (field: string): boolean =>
+    field.includes(beforeQuote) && !field.includes(delimiter) && field.split('"').length % 2 === 0;
+  return delimiter.endsWith(' ') && rows.some(({ fields }) => fields.some(hasStrayQuote));
 }
 
 export function checkedDelimiter(text: string): string {

@@ -39,6 +39,15 @@ describe('a file as people save it', () => {
     );
   });
 
+  it('reads negative numbers as accountants and other locales write them', async () => {
+    const rows = await read('n\n(1.5)\n1.5-\n−1.5\n', { columns: { n: 'number' } });
+    expect(rows.map(({ n }) => n)).toEqual([-1.5, -1.5, -1.5]);
+  });
+
+  it('splits no quoted field where one comma lacks the usual space', async () => {
+    expect(await read('id, name\n1,"Lee, Bo"\n')).toEqual([{ id: '1', name: 'Lee, Bo' }]);
+  });
+
   it.each([
     ['windows-1252', Buffer.from('name\nZo\xEB \x80\n', 'latin1')],
     ['utf-16le', Buffer.from('\uFEFFname\nZoë €\n', 'utf16le')],
@@ -50,6 +59,8 @@ describe('a file as people save it', () => {
   it.each([
     ['number', '1.234,5', { decimal: ',' }, 1234.5, /--decimal/],
     ['decimal', '1,234.50', { decimal: '.' }, '1234.50', /--decimal/],
+    ['bigint', '1.000', { decimal: ',' }, '1000', /--decimal/],
+    ['date?', '\\N', { nullValue: '\\N' }, null, /--null-value/],
     ['integer', '1.000', { decimal: ',' }, 1000, /--decimal/],
     ['date', '01/02/2024', { dateFormat: 'dd/MM/yyyy' }, '2024-02-01', /--date-format/],
     ['date', '1/2/2024', { dateFormat: 'MM/DD/YYYY' }, '2024-01-02', /--date-format/],
@@ -77,13 +88,15 @@ it.each([
   ['a\n1/2/24\n', { columns: { a: 'date' }, dateFormat: 'd/M/yyyy' }, /not a date/],
   ['a\n1.5\n', { columns: { a: 'number' }, decimal: ',' }, /not a number/],
   ['a\n9007199254740993\n', { columns: { a: 'integer' } }, /up to 15 digits/],
+  ['a\n1.23457E+15\n', { columns: { a: 'bigint' } }, /spreadsheet may have rounded/],
+  ['a\n2027-\n(-1)\n', { columns: { a: 'number' } }, /line 3.*not a number/],
   ['\n\n', {}, /has no header/],
 ])('names what is wrong with %j', (content, options, message) =>
   expect(read(content, options)).rejects.toThrow(message),
 );
 
 it('loses no other row to a bad quote that is skipped', async () => {
-  const reader = csvReader({ file: file('a,b\n1,"open\n2,"x"\n"3"x,y\n4,z\n5,"end') });
+  const reader = csvReader({ file: file('a,b\n1,"open\n2,"x"\n"3"x,y\n4,"z\nz\nz"\n5,"end') });
   const job = chunkJob({ reader, skip: { limit: 3 } });
   expect((await job.run()).skipped.map(({ item }) => item)).toEqual([
     '1,"open',

@@ -30,8 +30,12 @@ export async function* csvRows(
   let waiting: Lines = { text: '', firstLine: 1 };
 
   function* parseWaiting(atEnd: boolean): Generator<CsvRows> {
+    // The parser reads on past an error, so after one it gets a line, and then twice as much each time.
+    let reach = Infinity;
     while (waiting.text) {
-      const { text, firstLine } = waiting;
+      const { firstLine } = waiting;
+      const text = waiting.text.slice(0, waiting.text.indexOf('\n', reach) + 1 || undefined);
+      const isAll = text.length === waiting.text.length;
       const { data, errors } = parser.parse(text, 0, false) as Parsed;
       const [error] = errors;
       // The last line break is followed by one more row, which is empty.
@@ -39,8 +43,11 @@ export async function* csvRows(
       const lastLines = lastLinesOf(data, firstLine, !error && countLines(text) === data.length);
       yield { rows: data, firstLine, lastLines };
       const line = (lastLines.at(-1) ?? firstLine - 1) + 1;
-      waiting = error ? fromLine(waiting, line) : { text: '', firstLine: line };
-      if (!error || (error.code === 'MissingQuotes' && !atEnd)) return;
+      waiting = isAll && !error ? { text: '', firstLine: line } : fromLine(waiting, line);
+      const needsMore = !error || (error.code === 'MissingQuotes' && !(isAll && atEnd));
+      if (needsMore && isAll) return;
+      reach = needsMore ? 2 * text.length : 0;
+      if (needsMore) continue;
       const problem = 'a quote is not closed, or text follows the closing quote.';
       const rows = [new Malformed(problem, waiting.text.slice(0, waiting.text.indexOf('\n')))];
       yield { rows, firstLine: line, lastLines: [line] };
@@ -73,6 +80,6 @@ export function isBlank(fields: string[]): boolean {
 
 /** Quotes a field if it needs it. */
 export function csvField(delimiter: string): (text: string) => string {
-  const special = new RegExp(`["\\r\\n]|${delimiter.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}`);
+  const special = new RegExp(`["\\r\\n]|${RegExp.escape(delimiter)}`);
   return (text) => (special.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 }

@@ -1,3 +1,4 @@
+import { stringifyExactJson } from '@millrace/contracts';
 import { resolve } from 'node:path';
 import { errorCode } from '@millrace/contracts';
 import { invalid } from '../errors.js';
@@ -61,7 +62,7 @@ function fileWriter<Item>(
 /** Writes one JSON value a line, exactly once. The file appears when the step completes. */
 export function jsonLinesWriter({ file }: { file: string }): Writer<unknown> {
   return fileWriter(file, () => ({
-    encode: (items) => Buffer.from(items.map((item) => `${JSON.stringify(item)}\n`).join('')),
+    encode: (items) => Buffer.from(items.map((item) => `${stringifyExactJson(item)}\n`).join('')),
   }));
 }
 

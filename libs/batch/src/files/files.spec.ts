@@ -36,6 +36,24 @@ it('reads JSON Lines from the matching files of a folder, and keeps the bad line
   expect(job.written.map(Number)).toEqual([1, 2, 3]);
 });
 
+it('copies JSON Lines with every digit of a large id', async () => {
+  const [text, copy] = [
+    '{"id":9007199254740993,"ids":[-9007199254740993,1.5,"12345678901234567"]}\n',
+    file(),
+  ];
+  const reader = batch.jsonLinesReader({ file: file(text) });
+  await chunkJob({ reader, writer: batch.jsonLinesWriter({ file: copy }) }).run();
+  expect(readFileSync(copy, 'utf8')).toBe(text);
+});
+
+it.each(['[{"n":1},{"n":2}]', '[\n  {"n":1}\n]', '{"n":1},\n{"n":2}'])(
+  'says that %j is not JSON Lines',
+  (text) =>
+    expect(readAll(batch.jsonLinesReader({ file: file(text) }))).rejects.toThrow(
+      /line 1:.*one whole value on each line/s,
+    ),
+);
+
 it('names a file that is missing', () =>
   expect(readAll(batch.csvReader({ file: file() }))).rejects.toThrow(
     /\.csv: there is no such file/,

@@ -1,4 +1,4 @@
-import { describeError } from '@millrace/contracts';
+import { describeError, isRecord, parseExactJson } from '@millrace/contracts';
 import { invalid, type ItemError, requireWholeNumber } from '../errors.js';
 import type { Reader } from '../steps/items.js';
 import { type ColumnType, type ColumnValue, rowMaker, type ValueFormats } from './columns.js';
@@ -31,10 +31,28 @@ async function* lineRecords<Item>(
 export function jsonLinesReader<Item = unknown>(
   options: FileOptions & { parse?: (value: unknown) => Item },
 ): Reader<Item> {
-  const { parse = (value) => value as Item } = options;
+  const { parse = (value) => unlessWholeList(value) as Item } = options;
   return fileReader(options, (source, linesDone) =>
-    lineRecords(source, linesDone, (line) => parse(JSON.parse(line))),
+    lineRecords(source, linesDone, (line) => parse(valueOf(line))),
   );
+}
+
+const ONE_A_LINE = 'JSON Lines has one whole value on each line. "jq -c .[]" makes that of a list.';
+
+function valueOf(line: string): unknown {
+  try {
+    return parseExactJson(line);
+  } catch (error) {
+    if (!/[[{,]$/.test(line.trimEnd())) throw error;
+    throw invalid('BAD_RECORD', 'the value goes on in the next line.', ONE_A_LINE);
+  }
+}
+
+/** A file of plain JSON is often one line, and would pass for a single item. */
+function unlessWholeList(value: unknown): unknown {
+  if (!Array.isArray(value) || !isRecord(value[0])) return value;
+  const remedy = `${ONE_A_LINE} If each line is meant to be a list, give the option parse.`;
+  throw invalid('BAD_RECORD', 'the line is a list of objects.', remedy);
 }
 
 /** The first and last character of a column, counted from 1, and its type if that is not text. */

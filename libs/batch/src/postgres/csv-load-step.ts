@@ -29,7 +29,7 @@ export interface CsvLoadOptions extends StepOptions, CsvLayout, ValueFormats {
 const COLUMN_TYPES: Record<string, ColumnType> = {
   int2: 'integer?',
   int4: 'integer?',
-  int8: 'decimal?',
+  int8: 'bigint?',
   numeric: 'decimal?',
   float4: 'decimal?',
   float8: 'decimal?',

@@ -1,4 +1,5 @@
 import { describeError } from '@millrace/contracts';
+import { ARRAY_TYPES_READ_AS_TEXT, parseExactJson, TEXT_ARRAY_TYPE } from '@millrace/contracts';
 import pg from 'pg';
 import { invalid, requireWholeNumber } from '../errors.js';
 import { type Block, readBlocks } from '../steps/block-reader.js';
@@ -27,10 +28,19 @@ export type PostgresReaderOptions = PostgresSource & {
   range?: KeyRange;
 };
 
+const { builtins } = pg.types;
+const POINT = 600;
+
 // A Date would lose microseconds, and shift a day or a wall-clock time by this machine's zone.
-const KEPT_AS_TEXT = (['DATE', 'TIMESTAMP', 'TIMESTAMPTZ', 'INTERVAL'] as const).map(
-  (name) => pg.types.builtins[name],
-);
+// pg's objects for shapes could not be written back.
+const KEPT_AS_TEXT = [
+  builtins.DATE,
+  builtins.TIMESTAMP,
+  builtins.TIMESTAMPTZ,
+  builtins.INTERVAL,
+  builtins.CIRCLE,
+  POINT,
+];
 
 /** Reads rows a page at a time, each page from the key after the last, with no long transaction. */
 export function postgresReader<Row extends object = Record<string, unknown>>(
@@ -145,11 +155,18 @@ async function pageQuery<Row>(
   };
 }
 
+function parserOf(type: number): ((text: string) => unknown) | undefined {
+  if (KEPT_AS_TEXT.includes(type)) return undefined;
+  if (type === builtins.JSON || type === builtins.JSONB) return parseExactJson;
+  return pg.types.getTypeParser(ARRAY_TYPES_READ_AS_TEXT.includes(type) ? TEXT_ARRAY_TYPE : type);
+}
+
 function rowMaker<Row>(fields: pg.FieldDef[]): (texts: (string | null)[]) => Row {
-  const columns = fields.map(({ name, dataTypeID }, place) => {
-    const parse = pg.types.getTypeParser(dataTypeID) as (text: string) => unknown;
-    return { name, place, parse: KEPT_AS_TEXT.includes(dataTypeID) ? undefined : parse };
-  });
+  const columns = fields.map(({ name, dataTypeID }, place) => ({
+    name,
+    place,
+    parse: parserOf(dataTypeID),
+  }));
   const blank = blankRow(fields.map(({ name }) => name));
   return (texts) => {
     const row = { ...blank };

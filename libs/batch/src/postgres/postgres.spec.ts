@@ -143,6 +143,15 @@ describe('the reader', () => {
       timestamp '2024-01-31' + n * interval '1 microsecond' AS at FROM generate_series(1, 30) n`),
   );
 
+  it('gives values that copy to another table unchanged', async () => {
+    await sql(`CREATE TABLE odd AS SELECT 1 AS id, '{0.12345678901234567890}'::numeric[] AS amounts,
+      '{2027-01-01 00:00:00.000001}'::timestamp[] AS times, '{1 mon}'::interval[] AS spans,
+      point(1, 2) AS place, '{"id": 9007199254740993}'::jsonb AS doc; CREATE TABLE same (LIKE odd)`);
+    const reader = postgresReader({ url, table: 'odd', key: 'id' });
+    await runUntilComplete(write([], { table: 'same' }, { reader }));
+    expect(await sql('SELECT t::text FROM same t')).toEqual(await sql('SELECT t::text FROM odd t'));
+  });
+
   it('resumes after its key, to the microsecond', async () => {
     const query = 'SELECT n, meter, at FROM readings WHERE n <= $1;';
     const job = chunkJob({

@@ -1,10 +1,10 @@
-import { describeError } from '@millrace/contracts';
+import { describeError, wholeNumber } from '@millrace/contracts';
 import { compileJsonPath } from './json-path.js';
 import { elementOf, type Method, METHODS, STATIC_METHODS } from './methods.js';
 import { COMPARISONS, type Operator, PRODUCTS, SUMS } from './operators.js';
 import { compilePattern } from './patterns.js';
 import { type Token, Tokens } from './tokens.js';
-import { failure, fieldOf, toBoolean, toText, wholeNumber } from './values.js';
+import { failure, fieldOf, toBoolean, toText } from './values.js';
 
 /** Takes an object with a field for each of the expression's roots. */
 export type Expression = (scope: object) => unknown;

@@ -1,6 +1,7 @@
+import { isRecord } from '@millrace/contracts';
 import { type JsonValue, query } from 'jsonpath-rfc9535';
 import parse from 'jsonpath-rfc9535/parser';
-import { failure, isRecord, toStructure } from './values.js';
+import { failure, toStructure } from './values.js';
 
 /** Jayway's JsonPath, which Spring uses, also takes `a.b` for `$.a.b`, and hyphens in `.a-b`. */
 function standardised(path: string): string {

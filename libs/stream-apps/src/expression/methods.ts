@@ -1,7 +1,8 @@
+import { isRecord } from '@millrace/contracts';
 // The Java methods that expressions may call.
 import { javaHashCode } from './java-hash.js';
 import { compare, equal } from './operators.js';
-import { describe, failure, fieldOf, isRecord, toNumber, toStructure, toText } from './values.js';
+import { describe, failure, fieldOf, toNumber, toStructure, toText } from './values.js';
 
 export interface Method {
   /** The least and the most arguments. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describe, failure, isNumber, toNumber, toText, wholeNumber } from './values.js';
+import { wholeNumber } from '@millrace/contracts';
+import { describe, failure, isNumber, toNumber, toText } from './values.js';
 
 /** `decimal` says that an operand was written with a point, which makes division exact. */
 type Operator = (left: unknown, right: unknown, decimal: boolean) => unknown;

@@ -1,18 +1,14 @@
 // The values that expressions work on: what JSON has, whole numbers of any size, and bytes.
-import { randomUUID } from 'node:crypto';
-import { MillraceError } from '@millrace/contracts';
-
-/** Marks, for the moment that it is text, a whole number that a JavaScript number would round. */
-const BIG = `${randomUUID()}:`;
-const STRING_OR_NUMBER = /"(?:[^"\\]+|\\.)*"|-?\d[\d.eE+-]*/g;
-const MARKED = new RegExp(`"${BIG}(-?\\d+)"`, 'g');
+import {
+  MillraceError,
+  parseExactJson,
+  stringifyExactJson,
+  wholeNumber,
+  isRecord,
+} from '@millrace/contracts';
 
 export function failure(message: string): MillraceError {
   return new MillraceError('EXPRESSION_FAILED', { kind: 'unprocessable', message });
-}
-
-export function wholeNumber(digits: string): number | bigint {
-  return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
 }
 
 let lastParsed: { text: string; value: unknown } | undefined;
@@ -20,20 +16,11 @@ let lastParsed: { text: string; value: unknown } | undefined;
 /** An expression often reads one payload several times, so the last result is kept. */
 export function parseJson(text: string): unknown {
   if (lastParsed?.text === text) return lastParsed.value;
-  const json = text.replace(/^\uFEFF/, '');
   let value: unknown;
   try {
-    value = JSON.parse(json);
+    value = parseExactJson(text.replace(/^\uFEFF/, ''));
   } catch {
     throw failure(`${describe(text)} is not JSON.`);
-  }
-  if (/\d{16}/.test(json)) {
-    const marked = json.replace(STRING_OR_NUMBER, (token) =>
-      /^-?\d{16,400}$/.test(token) ? `"${BIG}${token}"` : token,
-    );
-    value = JSON.parse(marked, (_, each: unknown) =>
-      typeof each === 'string' && each.startsWith(BIG) ? wholeNumber(each.slice(BIG.length)) : each,
-    );
   }
   lastParsed = { text, value };
   return value;
@@ -41,9 +28,7 @@ export function parseJson(text: string): unknown {
 
 export function toText(value: unknown): string {
   if (typeof value !== 'object' || value === null || Buffer.isBuffer(value)) return String(value);
-  const mark = (_: string, each: unknown): unknown =>
-    typeof each === 'bigint' ? BIG + each : each;
-  return JSON.stringify(value, mark).replace(MARKED, '$1');
+  return stringifyExactJson(value);
 }
 
 /** Text is read as JSON; anything else is a structure already. */
@@ -68,10 +53,6 @@ export function toBoolean(value: unknown): boolean {
   if (typeof value === 'boolean') return value;
   if (typeof value === 'string' && /^(true|false)$/i.test(value)) return value.length === 4;
   throw failure(`${describe(value)} is neither true nor false.`);
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Only an object's own fields exist, so no expression reaches JavaScript's prototypes. */

@@ -1,7 +1,7 @@
 import { LARGEST_BODY } from '@millrace/broker';
-import { describeError, mapValues } from '@millrace/contracts';
+import { describeError, mapValues, isRecord } from '@millrace/contracts';
 import { type BuiltInApp, inTurn } from '../app.js';
-import { describe, failure, isRecord, toStructure, toText } from '../expression/values.js';
+import { describe, failure, toStructure, toText } from '../expression/values.js';
 import { type Message, toBytes } from '../message.js';
 import { reply } from './simple.js';
 

@@ -57,7 +57,7 @@ function splitting(options: Options): (message: Message) => unknown[] | Promise<
     const characters = options
       .text('delimiters')
       .replace(/\\[nrt]/g, (escape) => escapes[escape] ?? '');
-    const delimiter = new RegExp(`[${characters.replace(/[\\\]^-]/g, '\\$&')}]`);
+    const delimiter = new RegExp(`[${RegExp.escape(characters)}]`);
     return ({ payload }) => toText(payload).split(delimiter).filter(Boolean);
   }
   const evaluate = options.optionalExpression('expression');
