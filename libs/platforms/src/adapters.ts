@@ -40,6 +40,7 @@ export interface AppAdapter {
 
 /** Imported on first use, so that a server without such an account never loads their clients. */
 const ADAPTERS: Partial<Record<AdapterName, () => Promise<Adapter>>> = {
+  cloudfoundry: async () => (await import('./cloud-foundry/index.js')).cloudFoundry,
   docker: async () => (await import('./docker/index.js')).docker,
 };
 

@@ -1,4 +1,4 @@
-import { boolean, path, text, url, type ValueType } from './values.js';
+import { boolean, duration, path, text, url, type ValueType } from './values.js';
 
 const httpUrl = url('https', 'http');
 const secret: ValueType<string> = { ...text, sensitive: true };
@@ -26,6 +26,7 @@ export const CONNECTIONS = {
     clientId: text,
     clientSecret: secret,
     skipSslValidation: boolean,
+    pollInterval: duration,
   },
 } satisfies Record<string, Record<string, ValueType<unknown>>>;
 

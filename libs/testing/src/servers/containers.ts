@@ -38,6 +38,7 @@ export async function setUpPodman(): Promise<Podman> {
   await mkdir(config, { recursive: true });
   await writeFile(join(config, 'containers.conf'), containersConf(root, home));
   await writeFile(join(config, 'policy.json'), '{"default":[{"type":"insecureAcceptAnything"}]}');
+  await writeFile(join(config, 'auth.json'), '{}');
   await writeFile(
     join(config, 'registries.conf'),
     '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n',

@@ -1,0 +1,77 @@
+import { hash } from 'node:crypto';
+import type { ContainerSpec } from '../platform.js';
+import type { Foundation } from './foundation.js';
+import { Refusal } from './http.js';
+import type { Options } from './options.js';
+import { bitsOf, type StagedApp, Staging, type Surroundings, type WantedApp } from './staging.js';
+
+const TASK_LABEL = 'millrace-task';
+/** A task has this label, set to the installation's id, until its result is in the store. */
+export const OPEN_LABEL = 'millrace-open';
+export const UNFINISHED = { states: 'PENDING,RUNNING,CANCELING' };
+
+/** Each task definition has one app, which is staged once and replaced when the task changes. */
+export class TaskApps {
+  private readonly staging: Staging;
+  private readonly staged = new Map<string, { name: string; app: Promise<StagedApp> }>();
+
+  constructor(
+    private readonly foundation: Foundation,
+    private readonly context: Surroundings,
+  ) {
+    this.staging = new Staging(foundation, context);
+  }
+
+  async appFor(spec: ContainerSpec, options: Options): Promise<StagedApp> {
+    const { taskName, uri, deployment } = spec;
+    if (!options.push) return this.pushedByOthers(taskName);
+    const bits = bitsOf(spec, this.context);
+    const task = hash('sha256', `${this.context.installationId} ${taskName}`).slice(0, 32);
+    // The name says what the app holds, so launchers agree on it without a word.
+    const content = hash('sha256', `${task} ${deployment} ${await bits?.digest()}`);
+    const name = `${taskName.slice(0, 50)}-${content.slice(0, 12)}`;
+    const known = this.staged.get(taskName);
+    if (known?.name === name) return known.app;
+    const app = this.deploy({ name, labels: { [TASK_LABEL]: task }, uri, bits, options });
+    this.staged.set(taskName, { name, app });
+    app.catch(() => this.doubt(taskName));
+    return app;
+  }
+
+  /** The next launch looks for the app again. */
+  doubt(taskName: string): void {
+    this.staged.delete(taskName);
+  }
+
+  private async deploy(wanted: WantedApp): Promise<StagedApp> {
+    const { foundation } = this;
+    const label_selector = `${TASK_LABEL}=${wanted.labels[TASK_LABEL]}`;
+    for (const { guid, name } of await foundation.find('apps', { label_selector })) {
+      if (name === wanted.name) continue;
+      // Deleting an app ends its tasks, and takes their results with it.
+      const running = await foundation.countTasks({ app_guids: guid, ...UNFINISHED });
+      if (running > 0) {
+        throw new Refusal(
+          `Unable to update application due to currently running applications: the app ${name} has ${running} running.`,
+          'Launch again when they have ended.',
+        );
+      }
+      const unrecorded = await foundation.countTasks({
+        app_guids: guid,
+        label_selector: OPEN_LABEL,
+      });
+      if (unrecorded === 0) await this.staging.delete(guid);
+    }
+    return this.staging.stage(wanted);
+  }
+
+  private async pushedByOthers(name: string): Promise<StagedApp> {
+    const app = await this.staging.findApp(name);
+    const droplet = app && (await this.staging.dropletOf(app.guid));
+    if (droplet) return { guid: app.guid, droplet };
+    throw new Refusal(
+      `The space has no staged app called ${name}.`,
+      'Push it, or leave out cloudfoundry.pushTaskAppsEnabled=false.',
+    );
+  }
+}
