@@ -1,4 +1,4 @@
-import { eventually, TestServer } from '@millrace/testing';
+import { eventually, query, TestServer } from '@millrace/testing';
 import type { Browser, Locator, Page } from 'playwright-core';
 import {
   accessibilityFaults,
@@ -95,6 +95,19 @@ it('keeps the filters of executions in the address', async () => {
   await page.reload();
   await see('The rates service answered with status 503.', row('fetch-rates'));
   expect(await page.locator('tbody tr').count()).toBe(1);
+});
+
+it('marks a program that Millrace did not start as unsupervised', async () => {
+  const [{ id }] = await query(
+    server.databaseUrl,
+    `INSERT INTO task_execution (task_execution_id, task_name, start_time)
+     VALUES (nextval('task_seq'), 'outsider', localtimestamp) RETURNING task_execution_id AS id`,
+  );
+  await page.goto('executions');
+  await see('unsupervised', row('outsider'));
+  expect(await row('unsupervised').count()).toBe(1);
+  await page.goto(`executions/${id}`);
+  await see('Unsupervised');
 });
 
 it('says why an execution waits, and stops it only after asking', async () => {

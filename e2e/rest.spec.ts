@@ -67,6 +67,12 @@ describe('access', () => {
       state: 'running',
       supervised: false,
     });
+    const { items } = await server.client.executions.listThin({ name: 'outsider' });
+    expect(items).toMatchObject([{ supervised: false }]);
+    for (const words of [['list'], ['status', '--id', String(id)]]) {
+      const { stdout } = await server.cli('task', 'execution', ...words);
+      expect(stdout).toContain('running (unsupervised');
+    }
     await query(
       url,
       'UPDATE task_execution SET end_time = localtimestamp, exit_code = 2 WHERE task_execution_id = $1',

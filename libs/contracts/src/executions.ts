@@ -55,6 +55,8 @@ export interface ThinExecutionResource extends AttemptResource {
   createTime: string;
   /** The execution that this one waits for, if it waits for one. */
   waitingFor: number | null;
+  /** False for a program that Millrace did not start: its state is what it says of itself. */
+  supervised: boolean;
   _links?: Links;
 }
 
@@ -65,8 +67,6 @@ export interface ExecutionResource extends ThinExecutionResource {
   appProperties: Record<string, string> | null;
   deploymentProperties: Record<string, string> | null;
   platformName: string | null;
-  /** False for a program that Millrace did not start: its state is what it says of itself. */
-  supervised: boolean;
   composed: boolean;
   definitionRevision: number | null;
   appName: string | null;

@@ -220,7 +220,10 @@ function executionTable(executions: ExecutionResource[]): string {
   return table(executions, {
     'Task Name': ({ taskName }) => taskName,
     ID: ({ executionId }) => executionId,
-    State: ({ state, attempt }) => (attempt > 1 ? `${state} (attempt ${attempt})` : state),
+    State: ({ state, attempt, supervised }) => {
+      if (!supervised) return `${state} (unsupervised)`;
+      return attempt > 1 ? `${state} (attempt ${attempt})` : state;
+    },
     'Start Time': ({ startTime }) => localTime(startTime),
     'End Time': ({ endTime }) => localTime(endTime),
     'Exit Code': ({ exitCode }) => exitCode,
@@ -241,7 +244,7 @@ function executionFacts(execution: ExecutionResource): string {
     Name: execution.taskName,
     State: execution.supervised
       ? state
-      : `${state} (as it reports itself: Millrace did not start it)`,
+      : `${state} (unsupervised: Millrace did not start it, so this is its own word)`,
     Reason: reason,
     'Start Time': localTime(execution.startTime),
     'End Time': localTime(execution.endTime),

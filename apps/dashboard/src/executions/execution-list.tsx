@@ -31,7 +31,11 @@ export function ExecutionList({
       columns={{
         Execution: ({ executionId }) => <ExecutionLink id={executionId} />,
         Task: ({ taskName }) => <NameLink under="tasks" name={taskName} />,
-        State: ({ state }) => <State state={state} />,
+        State: ({ state, supervised }) => (
+          <>
+            <State state={state} /> {!supervised && <State state="unsupervised" />}
+          </>
+        ),
         Started: ({ startTime }) => <Time at={startTime} />,
         Duration: (execution) => <Duration of={execution} />,
         Reason: (execution) => <Brief text={whyOf(execution)} />,

@@ -50,7 +50,7 @@ function Execution({ of: execution }: { of: ExecutionResource }): ReactNode {
         </Note>
       )}
       {!execution.supervised && (
-        <Note tone="quiet">
+        <Note tone="quiet" title="Unsupervised">
           Millrace did not start this program, so its state is what it says of itself.
         </Note>
       )}
