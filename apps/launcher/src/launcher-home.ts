@@ -11,7 +11,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { LocalPlatform, stopLocalTasks } from '@millrace/platforms';
 import { lockDirectory } from '@millrace/processes';
-import { Loop, type Resources } from '@millrace/service';
+import { Loop, type Resources, throughOutages } from '@millrace/service';
 import { CHECKS_PER_LEASE } from '@millrace/launch';
 import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
 import { Accounts } from './accounts.js';
@@ -62,7 +62,7 @@ export class LauncherHome {
     const accounts = new Accounts(local, directory, resources);
     const home = new LauncherHome(lastingId(directory), accounts, resources, unlock);
     // Before any claim: an execution whose launcher has no lease could never be found lost.
-    await home.renewLease();
+    await throughOutages(resources.log, () => home.renewLease());
     return home;
   }
 

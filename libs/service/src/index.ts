@@ -1,5 +1,6 @@
 export * from './batched.js';
 export * from './loop.js';
+export * from './outages.js';
 export * from './outbox-relay.js';
 export * from './registry-requests.js';
 export * from './resources.js';

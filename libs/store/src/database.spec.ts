@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createTestDatabase, eventually, query } from '@millrace/testing';
 import { Database, isConnectionError, prepared, signalSql } from './index.js';
 
@@ -79,6 +80,15 @@ describe('an open store', () => {
       ].map((failing) => failing.catch((error) => error)),
     );
     expect(errors.map(isConnectionError)).toEqual([false, false, true]);
+  });
+
+  it("takes the end of a frozen process's transaction for an outage", async () => {
+    const client = await database.pool.connect();
+    const ended = once(client, 'error');
+    await client.query('BEGIN; SET idle_in_transaction_session_timeout = 1');
+    const [error] = await ended;
+    client.release(true);
+    expect([error.code, isConnectionError(error)]).toEqual(['25P03', true]);
   });
 
   it('tells listeners to look again after a lost connection, and goes on signalling', async () => {

@@ -131,10 +131,12 @@ export function isConnectionError(error: unknown): boolean {
   const message = describeError(error);
   // A statement with the wrong number of parameters is in class 08 too, and would never succeed.
   if (message.startsWith('bind message ')) return false;
-  // pg's own errors have no code.
+  // The errors of pg and TypeORM themselves have no code.
   return (
     LOST_CONNECTION.test(errorCode(error) ?? '') ||
-    /Connection terminated|not queryable|timeout exceeded when trying/.test(message)
+    /Connection terminated|not queryable|timeout exceeded when trying|runner already released/.test(
+      message,
+    )
   );
 }
 

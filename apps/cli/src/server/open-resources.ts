@@ -3,10 +3,10 @@ import { Artifacts } from '@millrace/artifacts';
 import { connectBroker } from '@millrace/broker';
 import type { AppType, AppVersion } from '@millrace/contracts';
 import { createLog } from '@millrace/observability';
-import type { Resources } from '@millrace/service';
+import { type Resources, throughOutages } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
 import {
-  Database,
+  type Database,
   declareBuiltInApps,
   openInstallation,
   openScratchDatabase,
@@ -17,22 +17,22 @@ import { packageVersion } from '../version.js';
 export interface Surroundings {
   settings: Settings;
   programsDirectory: string;
-  databaseUrl: string;
+  database: Database;
   gatewayUrl: string;
 }
 
 export async function openResources({
   settings,
   programsDirectory,
-  databaseUrl,
+  database,
   gatewayUrl,
 }: Surroundings): Promise<Resources> {
   const log = createLog(settings.logFormat);
-  const database = await Database.open(databaseUrl);
+  const builtIn = builtInApps(programsDirectory);
   const [installation, broker] = await Promise.all([
-    openInstallation(database, settings.taskDatabaseUrl),
+    throughOutages(log, () => openInstallation(database, settings.taskDatabaseUrl)),
     connectBroker({ url: settings.brokerUrl, database, log }),
-    declareBuiltInApps(database.pool, builtInApps(programsDirectory)),
+    throughOutages(log, () => declareBuiltInApps(database.pool, builtIn)),
   ]);
   const { taskDatabaseUrl } = installation;
   return {

@@ -1,5 +1,4 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   LAUNCHER_GROUP,
   MillraceError,
@@ -7,12 +6,12 @@ import {
   type ServiceName,
 } from '@millrace/contracts';
 import { createLog } from '@millrace/observability';
-import type { Resources } from '@millrace/service';
+import { throughOutages } from '@millrace/service';
 import type { Settings } from '@millrace/settings';
-import { isConnectionError } from '@millrace/store';
+import { Database } from '@millrace/store';
 import { filesOf } from '../data-directory.js';
 import { FrontDoor } from './front-door.js';
-import { openResources, type Surroundings } from './open-resources.js';
+import { openResources } from './open-resources.js';
 import { runServices } from './run-services.js';
 import { stopRequested } from './shutdown.js';
 
@@ -39,14 +38,14 @@ export async function serve(
   if (isGateway) writeFileSync(filesOf(dataDir).url, door.url);
 
   const gatewayUrl = settings.url ?? (isGateway ? door.url : `http://127.0.0.1:${port}`);
-  const resources = await whenDatabaseIsUp({
-    settings,
-    programsDirectory,
-    databaseUrl,
-    gatewayUrl,
-  });
+  const log = createLog(settings.logFormat);
+  // Services may start in any order, also before their database.
+  const database = await throughOutages(log, () => Database.open(databaseUrl));
+  const resources = await openResources({ settings, programsDirectory, database, gatewayUrl });
   // Requests then wait for the first launcher, whichever service starts first.
-  await resources.broker.declareGroup(TASK_LAUNCH_REQUESTS, LAUNCHER_GROUP);
+  await throughOutages(log, () =>
+    resources.broker.declareGroup(TASK_LAUNCH_REQUESTS, LAUNCHER_GROUP),
+  );
   const stopping = stopRequested();
   const services = await runServices([service], resources, door);
   console.log(`The ${service} is ready at ${door.url}`);
@@ -54,27 +53,9 @@ export async function serve(
 
   const running = await services.drain();
   door.close();
-  await resources.database.close();
+  await database.close();
   console.log(
     `The ${service} has stopped.${running > 0 ? ` Its tasks (${running}) go on, and it adopts them when it starts again.` : ''}`,
   );
   process.exit(0);
-}
-
-/** Services may start in any order, also before their database. */
-async function whenDatabaseIsUp(surroundings: Surroundings): Promise<Resources> {
-  for (let first = true; ; first = false) {
-    try {
-      return await openResources(surroundings);
-    } catch (error) {
-      if (
-        !(error instanceof MillraceError) ||
-        error.code !== 'DATABASE_UNREACHABLE' ||
-        !isConnectionError(error.cause)
-      )
-        throw error;
-      if (first) createLog(surroundings.settings.logFormat)(`${error.message} Waiting for it.`);
-      await sleep(1000);
-    }
-  }
 }

@@ -24,15 +24,16 @@ export async function up(
   writeFileSync(files.url, door.url);
 
   // The services load while the database starts.
-  const [databaseUrl, { openResources }, { runServices }] = await Promise.all([
+  const [databaseUrl, { Database }, { openResources }, { runServices }] = await Promise.all([
     settings.databaseUrl ?? privateDatabase(settings),
+    import('@millrace/store'),
     import('./open-resources.js'),
     import('./run-services.js'),
   ]);
   const resources = await openResources({
     settings,
     programsDirectory,
-    databaseUrl,
+    database: await Database.open(databaseUrl),
     gatewayUrl: settings.url ?? door.url,
   });
   // A batch job that is run by hand on this machine finds its databases here.

@@ -1,4 +1,5 @@
-import { Database, findTakeover } from '@millrace/store';
+import { Resources, throughOutages } from '@millrace/service';
+import { findTakeover } from '@millrace/store';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -15,12 +16,13 @@ const ID_PARAMETERS = ['id', 'ids', 'stepId', 'jobInstanceId', 'taskExecutionId'
 @Injectable()
 export class OldIds implements OnModuleInit {
   constructor(
-    private readonly database: Database,
+    private readonly resources: Resources,
     private readonly host: HttpAdapterHost<FastifyAdapter>,
   ) {}
 
   async onModuleInit(): Promise<void> {
-    const offset = (await findTakeover(this.database.pool))?.boot3Offset;
+    const { database, log } = this.resources;
+    const offset = (await throughOutages(log, () => findTakeover(database.pool)))?.boot3Offset;
     if (!offset) return;
     this.host.httpAdapter.getInstance().addHook('preHandler', (request, _, done) => {
       raiseIds(request as FastifyRequest, offset);

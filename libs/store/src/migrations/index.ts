@@ -48,7 +48,8 @@ export async function whileMigrating<T>(
     await runner.commitTransaction();
     return result;
   } finally {
-    if (runner.isTransactionActive) await runner.rollbackTransaction();
+    // A lost connection has rolled back by itself, and the first error is the one to report.
+    if (runner.isTransactionActive) await runner.rollbackTransaction().catch(() => undefined);
     await runner.release();
   }
 }
