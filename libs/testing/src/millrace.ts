@@ -10,6 +10,9 @@ import { createTestDatabase } from './database.js';
 /** Tests and benchmarks run from the project's root, after a build. */
 export const COMMAND = resolve('dist/millrace.js');
 
+/** The words that come before the command's own. */
+export type Program = [string, ...string[]];
+
 export interface Finished {
   code: number | null;
   stdout: string;
@@ -23,10 +26,15 @@ export class CommandRun {
   readonly child: ChildProcess;
   readonly finished: Promise<Finished>;
 
-  constructor(args: string[], env: Record<string, string | undefined>, input = '') {
+  constructor(
+    args: string[],
+    env: Record<string, string | undefined>,
+    input = '',
+    [program, ...leading]: Program = [process.execPath, COMMAND],
+  ) {
     const foreign = Object.entries(process.env).filter(([name]) => !name.startsWith('MILLRACE_'));
     // A group of its own, so that a test can send it Ctrl-C as a terminal does.
-    this.child = spawn(process.execPath, [COMMAND, ...args], {
+    this.child = spawn(program, [...leading, ...args], {
       env: { ...Object.fromEntries(foreign), ...env },
       detached: true,
     });

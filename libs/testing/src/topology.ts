@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MillraceClient } from '@millrace/client';
 import { createTestDatabase } from './database.js';
-import { CommandRun, type Finished } from './millrace.js';
+import { CommandRun, type Finished, type Program } from './millrace.js';
 import { freePorts } from './servers/index.js';
 
 export interface TopologyOptions {
@@ -12,6 +12,8 @@ export interface TopologyOptions {
   profile: 'rabbitmq' | 'kafka';
   /** Without one, they use the built-in broker. */
   brokerUrl?: string;
+  /** The default is a new database on the tests' shared PostgreSQL. */
+  databaseUrl?: string;
   /** Services to run twice. The second is named like `gateway-2`. */
   replicated?: string[];
   env?: Record<string, string>;
@@ -28,15 +30,18 @@ interface ComposeService {
 export class ServiceProcess {
   url = '';
   process: CommandRun | undefined;
+  /** Replaces the built command. */
+  program: Program | undefined;
 
   constructor(
     private readonly command: string[],
-    private readonly env: NodeJS.ProcessEnv,
+    readonly env: NodeJS.ProcessEnv,
     readonly dataDir: string,
   ) {}
 
   async start(): Promise<void> {
-    this.process = new CommandRun(this.command, { ...this.env, MILLRACE_DATA_DIR: this.dataDir });
+    const env = { ...this.env, MILLRACE_DATA_DIR: this.dataDir };
+    this.process = new CommandRun(this.command, env, '', this.program);
     [, this.url = ''] = await this.process.printed(/ready at (\S+)/);
   }
 
@@ -66,13 +71,20 @@ export class Topology {
   }
 
   /** Starts nothing yet, so that a test can choose the order. */
-  static async plan({ profile, brokerUrl, replicated, env }: TopologyOptions): Promise<Topology> {
+  static async plan(options: TopologyOptions): Promise<Topology> {
+    const {
+      profile,
+      brokerUrl,
+      databaseUrl = await createTestDatabase(),
+      replicated,
+      env,
+    } = options;
     const { parse } = await import('yaml');
     const file = parse(readFileSync('docker-compose.yml', 'utf8'), { merge: true }) as {
       services: Record<string, ComposeService>;
     };
     const { port } = await freePorts('port');
-    const topology = new Topology(`http://127.0.0.1:${port}`, await createTestDatabase());
+    const topology = new Topology(`http://127.0.0.1:${port}`, databaseUrl);
     const local = {
       MILLRACE_DATABASE_URL: topology.databaseUrl,
       MILLRACE_BROKER_URL: brokerUrl,
@@ -128,7 +140,8 @@ export class Topology {
       [...this.services].map(async ([name, service]) => {
         await service.kill();
         if (name.startsWith('launcher') || name.startsWith('stream-runner'))
-          await new CommandRun(['down', '--data-dir', service.dataDir], {}).finished;
+          await new CommandRun(['down', '--data-dir', service.dataDir], {}, '', service.program)
+            .finished;
       }),
     );
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
