@@ -15,6 +15,7 @@ import { Loop, type Resources, throughOutages } from '@millrace/service';
 import { CHECKS_PER_LEASE } from '@millrace/launch';
 import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
 import { Accounts } from './accounts.js';
+import { DiskRoom } from './disk-room.js';
 
 const TIDY_MS = 600_000;
 
@@ -28,6 +29,7 @@ export class LauncherHome {
     readonly id: string,
     readonly accounts: Accounts,
     private readonly resources: Resources,
+    private readonly disk: DiskRoom,
     private readonly unlock: () => void,
   ) {
     const { log, settings, database } = resources;
@@ -60,10 +62,15 @@ export class LauncherHome {
       supervisorScript: join(programsDirectory, 'supervisor.js'),
     });
     const accounts = new Accounts(local, directory, resources);
-    const home = new LauncherHome(lastingId(directory), accounts, resources, unlock);
+    const disk = new DiskRoom(directory, resources.log);
+    const home = new LauncherHome(lastingId(directory), accounts, resources, disk, unlock);
     // Before any claim: an execution whose launcher has no lease could never be found lost.
     await throughOutages(resources.log, () => home.renewLease());
     return home;
+  }
+
+  takesWork(): boolean {
+    return !this.draining && !this.disk.isFull();
   }
 
   /** Tells the other launchers to leave no slots for this one. */
@@ -86,7 +93,7 @@ export class LauncherHome {
       leaseMs: settings.launcherLease,
       labels: settings.launcherLabels,
       capacity: settings.launcherCapacity,
-      draining: this.draining,
+      draining: !this.takesWork(),
     });
   }
 }

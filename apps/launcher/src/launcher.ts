@@ -53,7 +53,6 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   private retriesMayWait = true;
   private decisionsDue = false;
   private reviewDue = false;
-  private draining = false;
 
   constructor(
     private readonly resources: Resources,
@@ -108,7 +107,6 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   }
 
   async beforeApplicationShutdown(): Promise<void> {
-    this.draining = true;
     this.home.beginDrain();
     const restorable = [...this.attempts.values()].filter((attempt) => attempt.drain());
     const deadline = performance.now() + DRAIN_MS;
@@ -153,7 +151,7 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     const [, saved, claimed, retryInMs] = await database.atomically((tx) => [
       lockExecutions(tx),
       saveTransitions(tx, transitions),
-      this.draining ? [] : claimExecutions(tx, this.home.id, settings.platforms),
+      this.home.takesWork() ? claimExecutions(tx, this.home.id, settings.platforms) : [],
       this.retriesMayWait ? msUntilNextRetry(tx) : null,
     ]);
     return { saved, claimed, retryInMs };
@@ -171,7 +169,9 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
         reviewDue && reviewNestedWaiters(tx),
       ]);
       await settleLocks(tx);
-      const claimed = this.draining ? [] : await claimPlaced(tx, this.home.id, settings.platforms);
+      const claimed = this.home.takesWork()
+        ? await claimPlaced(tx, this.home.id, settings.platforms)
+        : [];
       const [retryInMs, undecided] = await Promise.all([msUntilNextRetry(tx), needsDecisions(tx)]);
       this.decisionsDue ||= undecided;
       return { saved, claimed, retryInMs };
