@@ -69,7 +69,7 @@ class Compiler {
   }
 
   private nested(compile: () => Term): Term {
-    if (++this.depth > DEEPEST)
+    if (this.depth++ > DEEPEST)
       throw this.tokens.refuse(`Nested more than ${DEEPEST} deep`, this.tokens.peek());
     const term = compile();
     this.depth--;
