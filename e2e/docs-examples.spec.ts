@@ -60,6 +60,7 @@ describe('followed through the command', () => {
 
   describe.each(Object.keys(tours))('%s', (page) => {
     beforeAll(() => reader.forgetDefinitions());
+    afterAll(() => expect(reader.server.process.stderr).not.toMatch(/^\(node:\d+\).*Warning/m));
 
     it('has a step, or a reason, in e2e/docs-examples for each example', () => {
       const known = Object.keys(tours[page]).map((words) => exampleWith(page, words));

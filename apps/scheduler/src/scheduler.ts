@@ -62,7 +62,7 @@ export class Scheduler implements OnApplicationBootstrap, BeforeApplicationShutd
     // Set last, so that a turn which fails is repeated after the loop's pause and not at once.
     const elapsed = performance.now() - readAt;
     for (const time of [nextOccurrence, nextDeadline])
-      if (time) this.loop.wakeIn(Math.max(time.getTime() - now.getTime() - elapsed, 0));
+      if (time) this.loop.wakeIn(time.getTime() - now.getTime() - elapsed);
   }
 
   private start(firing: ScheduledFiring): void {

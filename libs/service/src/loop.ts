@@ -51,7 +51,8 @@ export class Loop {
         this.alarm = undefined;
         this.wake();
       },
-      Math.min(ms, LONGEST_TIMER_MS),
+      // Node warns of a negative delay.
+      Math.min(Math.max(ms, 0), LONGEST_TIMER_MS),
     );
     this.alarm = { at, timer };
   }
