@@ -80,6 +80,7 @@ describe("a stream's life", () => {
     ],
     ['http | filter --expresion=true | log', {}, 'no option --expresion'],
     ['http | script --script=( | log', {}, 'not valid JavaScript'],
+    ["time --cron='0 0 9 1 * MON' | log", {}, 'ambiguous'],
     ['http | log', { 'app.lag.level': 'WARN' }, 'addressed to no app'],
     ['http | log', { 'deployer.http.count': '2' }, 'runs as one instance'],
     [':millrace-registry > log', {}, 'internal to Millrace'],

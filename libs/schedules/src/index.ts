@@ -1,3 +1,4 @@
+export { withoutDialect } from './dialects.js';
 export * from './errors.js';
 export * from './fire-due.js';
 export * from './firing-starter.js';

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withoutDialect } from '@millrace/schedules';
 import { CronExpressionParser } from 'cron-parser';
 import type { Options } from '../options.js';
 
@@ -35,9 +36,10 @@ function schedule(options: Options): (last: number) => number {
   if (options.has('cron')) {
     const after = (cron: string, time: number): number =>
       CronExpressionParser.parse(cron, { currentDate: time }).next().getTime();
-    const cron = options.parsed('cron', 'six fields, such as "0 */5 * * * *"', (text) =>
-      text.trim() && after(text, Date.now()) ? text : null,
-    );
+    const cron = options.parsed('cron', 'six fields, such as "0 */5 * * * *"', (text) => {
+      const plain = withoutDialect(text);
+      return after(plain, Date.now()) ? plain : null;
+    });
     return (last) => after(cron, Math.max(last, Date.now()));
   }
   if (options.has('fixed-rate')) {
