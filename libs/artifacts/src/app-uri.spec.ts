@@ -30,6 +30,7 @@ it.each([
   ['ftp://me:hunter2@a.test/a.jar', 'Start it with'],
   ['maven://com.acme:report', 'group:artifact'],
   ['maven://com.acme:report:[1,2)', 'exact version'],
+  ['maven://com.acme:report:RELEASE', 'exact version'],
   ['maven://com.acme:..:1', 'group:artifact'],
   ['maven://com.acme:report:../../x', 'group:artifact'],
   ['builtin:../x', 'builtin:name'],

@@ -17,6 +17,8 @@ export function parseCoordinates(text: string): Coordinates | undefined {
   const [extension, classifier = ''] = middle;
   const parts = [groupId, artifactId, version, ...middle.filter(Boolean)];
   if (middle.length > 2 || !parts.every((part) => PART.test(part))) return undefined;
+  // Maven's two words for the newest version name no folder of a repository.
+  if (/^(LATEST|RELEASE)$/.test(version)) return undefined;
   return { groupId, artifactId, extension: extension || 'jar', classifier, version };
 }
 
