@@ -121,7 +121,9 @@ it("defines a task when an app is launched by its name, and keeps each platform'
     { name: 'default', maximumTaskExecutions: 4 },
     { name: 'small', runningExecutionCount: 1, queuedExecutionCount: 1 },
   ]);
-  await ok('task', 'execution', 'stop', '--ids', ids.join());
+  expect(
+    await ok('task', 'execution', 'stop', '--ids', ids.join(), '--platform', 'default'),
+  ).toContain(`${ids.join()} for platform default has been submitted`);
   for (const id of ids) expect((await server.client.executions.wait(id)).state).toBe('stopped');
   expect(await ok('task', 'execution', 'cleanup', '--task-name', 'sleeper', '--force')).toBe(
     'Removed 3 task executions\n',

@@ -125,7 +125,7 @@ export function addExecutionCommands(execution: Command): void {
     { subject: 'id' },
   );
 
-  onRun<{ ids: number[] }>(
+  onRun<{ ids: number[]; platform?: string }>(
     execution
       .command('stop')
       .description('stop executions and their children, or cancel queued ones')
@@ -133,11 +133,13 @@ export function addExecutionCommands(execution: Command): void {
       .addOption(needless('--platformName <name>'))
       .addOption(needless('--platform <name>'))
       .addOption(needless('--schemaTarget <target>')),
-    async ({ ids }, { client, show }) => {
+    async ({ ids, platform }, { client, show }) => {
       await client.executions.stop(ids);
+      const where = platform ? ` for platform ${platform}` : '';
       show(
         { ids },
-        () => `Request to stop the task execution with id(s): ${ids.join()} has been submitted`,
+        () =>
+          `Request to stop the task execution with id(s): ${ids.join()}${where} has been submitted`,
       );
     },
     { subject: 'ids' },
