@@ -7,13 +7,19 @@ const aliases = Object.entries(json('tsconfig.base.json').compilerOptions.paths)
 
 // Jest runs in CommonJS mode, so the packages that ship only ES modules are transformed too.
 const esmOnly = [
+  '@kubernetes',
   '@nestjs',
+  'agent-base',
   'commander',
   'cookie',
   'fast-check',
+  'jose',
+  'oauth4webapi',
+  'openid-client',
   'parse-duration',
   'path-to-regexp',
   'pure-rand',
+  'socks-proxy-agent',
 ];
 
 const common = {

@@ -18,6 +18,7 @@ const SUITES: Record<string, () => Promise<{ default(bench: Bench): Promise<void
   sweep: () => import('./history/sweep.js'),
   schedules: () => import('./schedules.js'),
   locks: () => import('./locks.js'),
+  kubernetes: () => import('./kubernetes.js'),
   dashboard: () => import('./dashboard.js'),
 };
 

@@ -20,12 +20,16 @@ export class Accounts {
   private readonly opened = new Map<string, Promise<Platform<ContainerSpec>>>();
   /** Their tasks belong to no machine, so any launcher can adopt them. */
   readonly clusters: ContainerAccount[];
+  /** The names of those that refuse a change while a task is unfinished. */
+  readonly refusingChanges: Set<string>;
 
   constructor(
     readonly local: Platform,
     private readonly directory: string,
     private readonly resources: Resources,
   ) {
+    const refusing = resources.settings.platforms.filter((each) => each.refuseChangeWhileRunning);
+    this.refusingChanges = new Set(refusing.map(({ name }) => name));
     this.clusters = resources.settings.platforms.flatMap((account) =>
       account.type === 'local' ? [] : [this.containers(account, account.type)],
     );

@@ -1,8 +1,14 @@
 import { describeError, isFinal } from '@millrace/contracts';
-import { type ExecutionEvent, transitionOf } from '@millrace/launch';
+import { checkUnchanged, type ExecutionEvent, transitionOf } from '@millrace/launch';
 import type { AttemptId, RunningTask, TaskExit } from '@millrace/platforms';
 import type { Log } from '@millrace/service';
-import { type Database, type Progress, storedOutputEnd, type Transition } from '@millrace/store';
+import {
+  type Database,
+  findOwed,
+  type Progress,
+  storedOutputEnd,
+  type Transition,
+} from '@millrace/store';
 import type { Accounts, ContainerAccount } from './accounts.js';
 import type { ProcessExecution, TaskSpecs } from './invocation/task-specs.js';
 import { withJobResult } from './job-result.js';
@@ -26,6 +32,8 @@ export class Attempt {
   private readonly id: AttemptId;
   private readonly containers: ContainerAccount | undefined;
   private readonly stopping = new AbortController();
+  /** Set on a cluster. It fires when the attempt has passed to another launcher. */
+  private readonly lettingGo: AbortController | undefined;
   private task: RunningTask | undefined;
   private startedAt: Date | null = null;
   private exit: TaskExit | undefined;
@@ -39,9 +47,11 @@ export class Attempt {
   ) {
     this.id = { executionId: execution.id, attempt: execution.attempt };
     this.containers = context.accounts.containersOf(execution);
+    if (this.containers && this.containers.account.type !== 'local')
+      this.lettingGo = new AbortController();
     if (execution.stopRequested || execution.revocation) this.stop();
     this.run(adopted).catch((error: unknown) => {
-      if (!context.closing.aborted)
+      if (!context.closing.aborted && !this.lettingGo?.signal.aborted)
         context.log(`Lost track of execution ${execution.id}: ${describeError(error)}`);
     });
   }
@@ -57,6 +67,8 @@ export class Attempt {
 
   /** Stops a task that can be restored, and returns whether it is one. */
   drain(): boolean {
+    // A cluster's task needs no launcher.
+    if (this.lettingGo) return false;
     // One that is still being prepared has nothing to save, and the next start adopts its claim.
     if (!this.execution.plan.policy.canRestore || !this.task || this.hasEnded) return false;
     this.stop();
@@ -81,6 +93,11 @@ export class Attempt {
       if (stored.stopRequested || stored.revocation) this.stop();
       return true;
     }
+    // Another launcher may have it now. If none has, it is removed as a stray.
+    if (this.lettingGo && !stored) {
+      this.lettingGo.abort();
+      return false;
+    }
     this.released = true;
     if (this.exit) this.task?.forget();
     // Its row was removed while it was lost. Nobody could see or stop it any more.
@@ -93,6 +110,7 @@ export class Attempt {
     const found = (adopted ? await this.adopt() : undefined) ?? (await this.start());
     if ('outcome' in found) return this.end(found);
 
+    this.lettingGo?.signal.throwIfAborted();
     this.task = found;
     if (this.stopping.signal.aborted) found.stop();
     this.startedAt = found.startedAt;
@@ -104,7 +122,7 @@ export class Attempt {
         )
       : 0;
     // The output is stored before the result, so a final state means a whole log.
-    await context.output.ship(found, this.id, offset, context.closing);
+    await context.output.ship(found, this.id, offset, context.closing, this.lettingGo?.signal);
     const exit = await found.exited;
     this.end(
       await this.insist('read the store', () =>
@@ -146,21 +164,26 @@ export class Attempt {
   }
 
   private async prepare(): Promise<() => Promise<RunningTask>> {
-    const { specs, accounts } = this.context;
+    const { specs, accounts, database } = this.context;
     const { signal } = this.stopping;
+    // Two launches that were accepted at the same moment could not see each other.
+    if (accounts.refusingChanges.has(this.execution.platform))
+      await checkUnchanged(database.pool, this.execution);
     if (!this.containers) {
       const spec = await specs.of(this.execution, signal);
       return () => accounts.local.start(spec);
     }
     const spec = await specs.ofContainer(this.execution, this.containers.account, signal);
     const platform = await this.containers.open();
-    return () => platform.start(spec, signal);
+    const isUnfinished = async (): Promise<boolean> =>
+      (await findOwed(database.pool, [this.id]))[0]?.attempt === this.id.attempt;
+    return () => platform.start(spec, signal, isUnfinished);
   }
 
   private end(exit: TaskExit): void {
     this.exit = exit;
     if (this.released) this.task?.forget();
-    else this.context.onNews(this);
+    else if (!this.lettingGo?.signal.aborted) this.context.onNews(this);
   }
 
   private insist<T>(purpose: string, step: () => Promise<T>): Promise<T> {

@@ -16,13 +16,16 @@ import { CHECKS_PER_LEASE } from '@millrace/launch';
 import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
 import { Accounts } from './accounts.js';
 import { DiskRoom } from './disk-room.js';
+import { removeStrayAttempts } from './stray-attempts.js';
 
 const TIDY_MS = 600_000;
+const LEASES_PER_STRAY_SWEEP = 4;
 
 /** A launcher's folder, and what goes with it across restarts: its identity, lease and local tasks. */
 export class LauncherHome {
   private readonly lease: Loop;
   private readonly tidying: Loop;
+  private readonly straySweeps: Loop[];
   private draining = false;
 
   private constructor(
@@ -49,6 +52,16 @@ export class LauncherHome {
     );
     this.tidying.wakeOn(database.signals.on(ExecutionSignal.cleanUp));
     this.tidying.wake();
+    const sweepMs = settings.launcherLease * LEASES_PER_STRAY_SWEEP;
+    this.straySweeps = accounts.clusters.map((cluster) => {
+      const purpose = `look for stray tasks on ${cluster.account.name}`;
+      const loop = new Loop({ purpose, log, sweepMs }, () =>
+        removeStrayAttempts(database.pool, cluster),
+      );
+      // Not at once, so that a start loads no cluster's client.
+      loop.wakeIn(sweepMs);
+      return loop;
+    });
   }
 
   static async open(resources: Resources): Promise<LauncherHome> {
@@ -80,7 +93,7 @@ export class LauncherHome {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.lease.stop(), this.tidying.stop()]);
+    await Promise.all([this.lease, this.tidying, ...this.straySweeps].map((loop) => loop.stop()));
     await this.accounts.close();
     this.unlock();
   }

@@ -28,6 +28,7 @@ export class OutputShipper {
     id: AttemptId,
     fromOffset: number,
     closing: AbortSignal,
+    letGo?: AbortSignal,
   ): Promise<void> {
     let offset = fromOffset;
     let ended = false;
@@ -45,6 +46,7 @@ export class OutputShipper {
     while (grown || !ended) {
       if (!grown) await new Promise<void>((resolve) => (wake = resolve));
       grown = false;
+      letGo?.throwIfAborted();
       const chunks = this.chunksOf(task, id, offset);
       const last = chunks.at(-1);
       if (!last) continue;

@@ -4,7 +4,13 @@ import {
   type ProcessPlan,
   RESTART_JOB_VARIABLE,
 } from '@millrace/contracts';
-import { invalidLaunch, placeholderNames, type Planner, relaxed } from '@millrace/launch';
+import {
+  checkKeepsCommand,
+  invalidLaunch,
+  placeholderNames,
+  type Planner,
+  relaxed,
+} from '@millrace/launch';
 import type { NewExecution, Queryable } from '@millrace/store';
 import { reasonOfRefusal } from './errors.js';
 import type { Child } from './graph.js';
@@ -56,13 +62,20 @@ export async function planStep(
         dsl,
         revision: plan.revision,
         description: '',
-        properties: { ...saved, [PLATFORM_NAME_PROPERTY]: options.platformName ?? run.platform },
+        properties: { ...saved, [PLATFORM_NAME_PROPERTY]: options.platform?.value ?? run.platform },
         appName: app.name,
         parentName: run.graph.name,
         appVersions: run.appVersions.get(app.name) ?? [],
       },
     );
     const process = execution.plan as ProcessPlan;
+    if (!plan.mayDefine) {
+      // The launch's own check could not see which step these would reach.
+      const account = planner.platform(execution.platform);
+      checkKeepsCommand(process, account);
+      if (options.platform && options.platform.source !== 'saved')
+        planner.checkSameUser(account, run.platform);
+    }
     requireOutputs(process);
     return { label, execution, ignoreExitMessage: ignoresExitMessage(process) };
   } catch (error) {

@@ -17,7 +17,7 @@ export interface RunnerOptions {
   maxRunning: number;
   /** What makes each launch a job instance of its own. */
   incrementer: 'run.id' | 'uuid' | null;
-  platformName: string | undefined;
+  platform: GivenOption | undefined;
   taskArguments: GivenOption | undefined;
   taskProperties: GivenOption | undefined;
   destinations: BatchDestinations;
@@ -46,7 +46,7 @@ export function runnerOptions(plan: GraphPlan): RunnerOptions {
     maxRunning:
       read('split-thread-core-pool-size', parseWidth, 'Give a whole number from 1.') ?? Infinity,
     incrementer: flag('uuid-instance-enabled') ? 'uuid' : increments ? 'run.id' : null,
-    platformName: option('platform-name')?.value,
+    platform: option('platform-name'),
     taskArguments: option('composed-task-arguments'),
     taskProperties: option('composed-task-properties'),
     destinations: batchDestinations(

@@ -57,6 +57,13 @@ function opensQuote(word: string): boolean {
   return value.startsWith('"') && !value.includes('"', 1);
 }
 
+/** Millrace's own variables, and those that choose or load code. */
+export function isReservedVariable(name: string): boolean {
+  return /^(MILLRACE_|LD_|DYLD_|NODE_(OPTIONS|PATH)$|_?(JDK_)?JAVA_|(PATH|CLASSPATH|BASH_ENV|ENV)$)/.test(
+    name,
+  );
+}
+
 /** `db.password` becomes `DB_PASSWORD`. */
 export function variableName(key: string): string {
   return key.replace(/[^A-Za-z0-9]/g, '_').toUpperCase();

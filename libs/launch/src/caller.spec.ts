@@ -10,6 +10,7 @@ describe('a caller who may only launch', () => {
     'lock-type',
     'context.batchSize',
     'load.context.day',
+    'kubernetes.limits.memory',
   ])('may set %s', (key) => expect(setting(`deployer.app.${key}`)).not.toThrow());
 
   it.each([
@@ -20,6 +21,15 @@ describe('a caller who may only launch', () => {
     'launcher-labels',
     'context.readyCheck',
     'context.local.javaOpts',
+    'kubernetes.containerCommand',
+    'kubernetes.environmentVariables',
+    'kubernetes.taskServiceAccountName',
+    'kubernetes.secretRefs',
+    'kubernetes.volumes[0].hostPath.type',
+    'load.Kubernetes.podSecurityContext.seccompProfile.type',
+    'kubernetes.podAnnotations.context.inject',
+    'context.kubernetes[volumes]',
+    'cloudfoundry.env.timeout',
   ])('may not set %s', (key) =>
     expect(setting(`deployer.app.${key}`)).toThrow('changes how the program is run'),
   );

@@ -42,7 +42,16 @@ const RUNTIME_KEYS = new Set(
   ].map(relaxed),
 );
 
+/** Under these, a key may end in any word: a variable's name, or a volume's `type`. */
+const PLATFORM_SECTIONS = new Set(['kubernetes', 'cloudfoundry', 'local']);
+const POD_RESOURCE = /^kubernetes\.(limits|requests)\.(cpu|memory)$/;
+
 function isPolicy(deployerKey: string): boolean {
+  const parts = relaxed(deployerKey)
+    .split(/[.[\]]+/)
+    .slice(2);
+  const section = parts.slice(0, -1).findIndex((part) => PLATFORM_SECTIONS.has(part));
+  if (section >= 0) return POD_RESOURCE.test(parts.slice(section).join('.'));
   const last = relaxed(deployerKey.slice(deployerKey.lastIndexOf('.') + 1));
   return (
     POLICY_KEYS.has(last) ||

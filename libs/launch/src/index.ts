@@ -1,5 +1,6 @@
 export * from './advance.js';
 export { type Caller, checkLaunchOnly } from './caller.js';
+export { checkKeepsCommand } from './container-checks.js';
 export * from './define-task.js';
 export * from './errors.js';
 export * from './launches.js';
@@ -15,6 +16,7 @@ export * from './runtime.js';
 export * from './admission/index.js';
 export {
   brokerUrlFrom,
+  checkUnchanged,
   containerUsesDatabase,
   databaseUrlFrom,
   deploymentOf,

@@ -1,14 +1,19 @@
 import { endDeadJobs } from '@millrace/batch-store';
 import { Loop, type Resources } from '@millrace/service';
-import { databaseStartTime, findAbandoned, lockExecutions } from '@millrace/store';
+import {
+  databaseStartTime,
+  findAbandoned,
+  handOverAbandoned,
+  lockExecutions,
+} from '@millrace/store';
 import { applyEvent } from './stop.js';
 
 /** A lease is renewed, and looked at, this many times in its length. */
 export const CHECKS_PER_LEASE = 6;
 
 /**
- * Marks the executions of a silent launcher as lost, and ends the jobs of a batch app that died
- * while nobody supervised it. Every process runs one.
+ * Gives a silent launcher's tasks on clusters to the others and marks its other executions as lost,
+ * and ends the jobs of a batch app that died while nobody supervised it. Every process runs one.
  */
 export class LeaseWatch {
   private readonly loop: Loop;
@@ -31,12 +36,17 @@ export class LeaseWatch {
   }
 
   private async check(): Promise<void> {
-    const { database } = this.resources;
+    const { database, settings } = this.resources;
     await endDeadJobs(database.pool);
-    if (!(await this.hasWatchedWholeLease()) || (await findAbandoned(database.pool)).length === 0)
-      return;
+    if (!(await this.hasWatchedWholeLease())) return;
+    const clusters = settings.platforms.flatMap(({ type, name }) => (type === 'local' ? [] : name));
+    if (clusters.length === 0 && (await findAbandoned(database.pool)).length === 0) return;
     await database.transaction(async (tx) => {
-      const [, abandoned] = await Promise.all([lockExecutions(tx), findAbandoned(tx)]);
+      const [, , abandoned] = await Promise.all([
+        lockExecutions(tx),
+        clusters.length > 0 && handOverAbandoned(tx, clusters),
+        findAbandoned(tx),
+      ]);
       const at = new Date();
       await applyEvent(tx, abandoned, ({ host }) => ({ type: 'lease-lapsed', at, host }));
     });

@@ -1,9 +1,17 @@
 import { type Artifacts, expandShortName } from '@millrace/artifacts';
-import type { AppVersion, ProcessPlan } from '@millrace/contracts';
+import type { AppVersion, ProcessPlan, SourcedProperties } from '@millrace/contracts';
 import type { TaskApp } from '@millrace/dsl';
+import type { PlatformType } from '@millrace/settings';
 import { noSuchApp } from './errors.js';
 import { policyOf } from './policy.js';
-import { addressedTo, type Layer, merge, relaxed, unaddressed } from './properties.js';
+import {
+  addressedTo,
+  type Layer,
+  merge,
+  relaxed,
+  relaxedValue,
+  unaddressed,
+} from './properties.js';
 
 export interface ProcessInput {
   taskName: string;
@@ -14,6 +22,7 @@ export interface ProcessInput {
   layers: Layer[];
   commonProperties: Record<string, string>;
   platformProperties: Record<string, string>;
+  platformType: PlatformType;
   placeholders?: Record<string, string>;
 }
 
@@ -54,10 +63,22 @@ export async function planProcess(
       args: input.args.map((argument) => withoutRoute(argument, targets)),
       appProperties: merge(await withFullNames(appLayers, registered, artifacts)),
       deployerProperties,
-      policy: policyOf(deployerProperties, input.placeholders ?? {}),
+      policy: policyOf(
+        input.platformType === 'kubernetes' ? withRestarts(deployerProperties) : deployerProperties,
+        input.placeholders ?? {},
+      ),
     },
     unused: layers.flatMap(({ properties }) => unaddressed(targets, properties)),
   };
+}
+
+/** Where SCDF lets Kubernetes start a task again, Millrace makes another attempt. Six is a Job's default. */
+function withRestarts(properties: SourcedProperties): SourcedProperties {
+  const restarts = /^on-?failure$/i.test(
+    relaxedValue(properties, 'kubernetes.restartPolicy') ?? '',
+  );
+  const value = relaxedValue(properties, 'kubernetes.backoffLimit') ?? (restarts ? '6' : '0');
+  return { retries: { value, source: 'platform' }, ...properties };
 }
 
 function chosenVersion({ app, appVersions, layers }: ProcessInput, targets: string[]): AppVersion {

@@ -11,6 +11,7 @@ import { findLatestLaunch, type LaunchableDefinition, type NewExecution } from '
 import { Injectable } from '@nestjs/common';
 import { checkFits } from './admission/check-fits.js';
 import { checkLaunchOnly } from './caller.js';
+import { checkKeepsCommand, checkNames, checkReadyCheck } from './container-checks.js';
 import { invalidLaunch } from './errors.js';
 import { type LaunchOrder, newExecution } from './new-execution.js';
 import { planProcess } from './plan-process.js';
@@ -47,7 +48,7 @@ export class Planner {
     const platformName = { ...definition.properties, ...launchProperties }[PLATFORM_NAME_PROPERTY];
     const platform = this.platform(platformName);
     if (own[PLATFORM_NAME_PROPERTY] && !order.caller.mayDefine)
-      this.checkSameUser(platform, definition);
+      this.checkSameUser(platform, definition.properties[PLATFORM_NAME_PROPERTY]);
     const warnings =
       platformName && platformName !== platform.name
         ? [`There is no platform "${platformName}", so the only one was used.`]
@@ -92,6 +93,7 @@ export class Planner {
         layers,
         commonProperties: settings.commonProperties,
         platformProperties: platform.deployerProperties,
+        platformType: platform.type,
         placeholders,
       },
       artifacts,
@@ -111,8 +113,12 @@ export class Planner {
     platform: PlatformSettings,
   ): Promise<NewExecution> {
     const execution = newExecution(order, plan, platform);
-    if (plan.kind === 'process')
+    if (platform.type !== 'local') await checkNames(execution.name, plan, platform);
+    if (plan.kind === 'process') {
+      if (!order.caller.mayDefine && order.request.args) checkKeepsCommand(plan, platform);
+      checkReadyCheck(plan, platform);
       await checkPlatform(this.resources, execution.name, plan, platform);
+    }
     if (execution.capacity ?? execution.launcherLabels)
       await checkFits(this.resources.database.pool, execution, platform);
     return execution;
@@ -133,11 +139,9 @@ export class Planner {
   }
 
   /** Choosing a platform must not be a way to run a task with other rights. */
-  private checkSameUser(chosen: PlatformSettings, { properties }: LaunchableDefinition): void {
+  checkSameUser(chosen: PlatformSettings, usualName = 'default'): void {
     const { platforms } = this.resources.settings;
-    const usual = platforms.find(
-      ({ name }) => name === (properties[PLATFORM_NAME_PROPERTY] ?? 'default'),
-    );
+    const usual = platforms.find(({ name }) => name === usualName);
     // A cluster's account has a namespace, a service account and secrets of its own.
     const hasSameRights = (other: PlatformSettings): boolean =>
       other === chosen ||

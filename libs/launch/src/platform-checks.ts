@@ -83,12 +83,13 @@ export async function checkPlatform(
     await checkUnchanged(database.pool, { name, plan, platform: account.name });
 }
 
+/** With `id`, only earlier executions count. */
 export async function checkUnchanged(
   db: Queryable,
-  { name, plan, platform }: { name: string; plan: ProcessPlan; platform: string },
+  { id, name, plan, platform }: { id?: number; name: string; plan: ProcessPlan; platform: string },
 ): Promise<void> {
   const deployment = deploymentOf(plan);
-  const other = (await findUnfinishedPlans(db, name, platform)).find(
+  const other = (await findUnfinishedPlans(db, name, platform, id)).find(
     (each) => deploymentOf(each.plan) !== deployment,
   );
   if (!other) return;

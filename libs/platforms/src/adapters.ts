@@ -22,6 +22,8 @@ export interface AdapterContext {
 /** What an adapter's module exports. */
 export interface Adapter {
   open(account: PlatformSettings, context: AdapterContext): Promise<Platform<ContainerSpec>>;
+  /** Throws a `MillraceError` for a task's name that the platform cannot take. */
+  checkName?(taskName: string): void;
   /** Throws a `MillraceError` for a launch that could never start. It calls no platform. */
   check?(taskName: string, plan: ProcessPlan, account: PlatformSettings): void;
   /** Whether a container on this machine is cut off from its loopback addresses. */
@@ -42,6 +44,7 @@ export interface AppAdapter {
 const ADAPTERS: Partial<Record<AdapterName, () => Promise<Adapter>>> = {
   cloudfoundry: async () => (await import('./cloud-foundry/index.js')).cloudFoundry,
   docker: async () => (await import('./docker/index.js')).docker,
+  kubernetes: async () => (await import('./kubernetes/index.js')).kubernetes,
 };
 
 export function isImage(uri: string): boolean {

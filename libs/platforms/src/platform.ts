@@ -109,8 +109,13 @@ export interface Platform<Spec extends AttemptSpec = TaskSpec> {
   /**
    * Starting an attempt that was already started attaches to it. It resolves once the task runs or
    * has ended, and a rejection is tried again. `stopped` asks to stop a task that is still pending.
+   * `isUnfinished` asks the store, for a platform on which another launcher may have run the attempt.
    */
-  start(spec: Spec, stopped?: AbortSignal): Promise<RunningTask>;
+  start(
+    spec: Spec,
+    stopped?: AbortSignal,
+    isUnfinished?: () => Promise<boolean>,
+  ): Promise<RunningTask>;
   /**
    * Finds an attempt again after a restart. `claimedAt` is when its start was decided, which tells
    * a start that never happened from one whose record a crash of the host may have taken.

@@ -1,4 +1,5 @@
 import {
+  isReservedVariable,
   type ProcessPlan,
   type SourcedProperties,
   type WorkerRequest,
@@ -17,10 +18,6 @@ import {
 import type { Execution } from '@millrace/store';
 
 const LONGEST_NAME = 255;
-
-/** Millrace's own variables, and those that choose or load code. */
-const RESERVED_VARIABLE =
-  /^(MILLRACE_|LD_|DYLD_|NODE_(OPTIONS|PATH)$|_?(JDK_)?JAVA_|(PATH|CLASSPATH|BASH_ENV|ENV)$)/;
 
 /** The manager holds these for the whole job, so a worker that asked for them would wait for ever. */
 const MANAGERS_OWN = new Set(
@@ -121,7 +118,7 @@ function workerDeployerProperties(
 }
 
 function checkVariable(name: string): void {
-  if (/^[A-Za-z_][\w.-]*$/.test(name) && !RESERVED_VARIABLE.test(name)) return;
+  if (/^[A-Za-z_][\w.-]*$/.test(name) && !isReservedVariable(name)) return;
   throw invalidLaunch(
     `A worker cannot be given the variable "${name}": it is not a variable's name, is Millrace's own, or changes how programs are run.`,
     'Leave it out. A worker inherits what its manager inherited.',

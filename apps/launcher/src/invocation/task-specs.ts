@@ -22,7 +22,7 @@ import { jarInvocation, springArguments, springProperties } from './jar.js';
 import { jarOptions, withModulePath } from './search-paths.js';
 import { platformUsers } from './users.js';
 
-export type ProcessExecution = Execution & { plan: ProcessPlan };
+export type ProcessExecution = Execution & { plan: ProcessPlan; platform: string };
 
 type Invocation = Pick<TaskSpec, 'command' | 'args' | 'env'>;
 

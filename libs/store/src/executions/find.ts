@@ -55,13 +55,15 @@ export async function idOfExternalId(
 const unfinishedPlans = prepared<{ id: number; plan: ProcessPlan }>(`
   SELECT id, plan FROM millrace.execution
   WHERE name = $1 AND platform = $2 AND kind = 'process' AND state IN ('queued', 'starting', 'running')
-  ORDER BY id DESC LIMIT 1`);
+    AND ($3::bigint IS NULL OR id < $3)
+  ORDER BY id LIMIT 1`);
 
-/** The newest one stands for all, on a platform that lets none differ from those before it. */
+/** The oldest one stands for all, on a platform that lets none differ from those before it. */
 export function findUnfinishedPlans(
   db: Queryable,
   name: string,
   platform: string,
+  beforeId?: number,
 ): Promise<{ id: number; plan: ProcessPlan }[]> {
-  return unfinishedPlans(db, name, platform);
+  return unfinishedPlans(db, name, platform, beforeId);
 }

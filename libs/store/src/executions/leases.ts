@@ -39,3 +39,43 @@ const serverStart = prepared<{ at: Date }>('SELECT pg_postmaster_start_time() AS
 export async function databaseStartTime(db: Queryable): Promise<number | undefined> {
   return (await serverStart(db))[0]?.at.getTime();
 }
+
+// A lost execution keeps its launcher until its exit is confirmed, or an operator releases it.
+const OWED = `(${ACTIVE} OR state = 'lost') AND launcher_id IS NOT NULL`;
+
+const owed = prepared<{ id: number; attempt: number }>(
+  `SELECT id, attempt FROM millrace.execution WHERE id = ANY($1) AND ${OWED}`,
+);
+
+/** Those of these executions whose result some launcher still owes, with the attempt that it is of. */
+export function findOwed(
+  db: Queryable,
+  executions: { executionId: number }[],
+): Promise<{ id: number; attempt: number }[]> {
+  return owed(
+    db,
+    executions.map(({ executionId }) => executionId),
+  );
+}
+
+const handOver = prepared(`
+  WITH lapsed AS (SELECT id FROM millrace.launcher WHERE lease_ends_at < now()),
+  unpinned AS (
+    UPDATE millrace.execution SET pinned_to = NULL
+    WHERE state = 'queued' AND platform = ANY($1) AND pinned_to IN (TABLE lapsed)
+  ), heirs AS (
+    SELECT DISTINCT ON (e.id) e.id, heir.id AS heir FROM millrace.execution e
+    JOIN millrace.launcher heir ON lease_ends_at > now() AND NOT draining
+      AND labels @> coalesce(launcher_labels, '{}')
+    WHERE ${OWED} AND platform = ANY($1) AND launcher_id IN (TABLE lapsed)
+    ORDER BY e.id, random()
+  )
+  UPDATE millrace.execution e SET launcher_id = heir FROM heirs WHERE e.id = heirs.id`);
+
+/**
+ * Shares out among the live launchers what silent ones were running on these platforms. Call
+ * `lockExecutions` first.
+ */
+export async function handOverAbandoned(tx: Queryable, platforms: string[]): Promise<void> {
+  await handOver(tx, platforms);
+}

@@ -61,6 +61,13 @@ export async function installPromtool(): Promise<string> {
   );
 }
 
+/** Resolves to the folder of the control plane's programs, etcd and helm. */
+export function installKubernetes(): Promise<string> {
+  return installOnce('kubernetes', async (folder) =>
+    join(await installWithConda(folder, ['kubernetes-server', 'etcd', 'kubernetes-helm']), 'bin'),
+  );
+}
+
 // The second jar connects Kafka's logging, without which a broker that fails to start says nothing.
 const KAFKA_POM = `<project>
   <modelVersion>4.0.0</modelVersion>
