@@ -15,6 +15,9 @@ import {
 } from '@millrace/testing';
 import { type Bench, TRUE } from './bench.js';
 
+/** SCDF takes minutes on a busy machine. */
+const START_LIMIT_MS = 600_000;
+
 export function temporaryFolder(bench: Bench): string {
   const folder = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
   bench.defer(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
@@ -75,6 +78,6 @@ export async function startProgram(
   const { pid } = child;
   if (!pid) throw new Error(`Cannot start ${plan.command[0]}.`);
   const stop = bench.defer(() => signalGroup(pid, 'SIGKILL') && whenGroupGone(pid));
-  await untilPrinted(child, plan.ready);
+  await untilPrinted(child, plan.ready, START_LIMIT_MS);
   return { pid, stop };
 }

@@ -1,3 +1,4 @@
+import { Database, foldTallies } from '@millrace/store';
 import { query, type TestServer } from '@millrace/testing';
 import { fillHistory, NAMES, privateDatabaseOf } from '../../e2e/dashboard-fixtures/history.js';
 
@@ -41,6 +42,13 @@ export async function fillStore(server: TestServer, executions: number): Promise
   });
   await server.run({ name: 'nothing' });
   await fillHistory(server, executions - 1, DAYS);
-  for (const statement of [JOBS, 'VACUUM ANALYZE', 'CHECKPOINT'])
-    await query(privateDatabaseOf(server), statement);
+  const database = await Database.open(privateDatabaseOf(server));
+  try {
+    await query(database.url, JOBS);
+    // What a server that had made this history would have done on the way.
+    await foldTallies(database);
+    for (const statement of ['VACUUM ANALYZE', 'CHECKPOINT']) await query(database.url, statement);
+  } finally {
+    await database.close();
+  }
 }

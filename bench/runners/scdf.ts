@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs';
+import { copyFileSync, createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
@@ -78,7 +78,10 @@ export class Scdf {
   }
 
   async define(name: string, jar: string): Promise<void> {
-    await this.ask(`POST /apps/task/${name}`, { uri: pathToFileURL(jar).href });
+    // It takes an app's version from the name of its file.
+    const copy = join(this.plan.folder, `${name}-1.0.jar`);
+    copyFileSync(jar, copy);
+    await this.ask(`POST /apps/task/${name}`, { uri: pathToFileURL(copy).href });
     await this.ask('POST /tasks/definitions', { name, definition: name });
   }
 

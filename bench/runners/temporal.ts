@@ -37,7 +37,7 @@ export async function startTemporal(bench: Bench): Promise<Peer & Runner> {
   const version = await run(temporal, ['--version']);
   const name = `Temporal ${/Server ([\d.]+)/.exec(version)?.[1]}`;
   bench.settings[name] =
-    `${version.trim()}, SDK ${SDK}. Development server on a SQLite file, ${[...PRAGMAS, ...DYNAMIC_CONFIG].join(', ')}; a prebuilt bundle, ${WIDTH} activity slots. A request is a workflow, and a task is an activity.`;
+    `CLI ${CLI}, SDK ${SDK}. Development server on a SQLite file, ${[...PRAGMAS, ...DYNAMIC_CONFIG].join(', ')}; a prebuilt bundle, ${WIDTH} activity slots. A request is a workflow, and a task is an activity.`;
 
   const folder = temporaryFolder(bench);
   const { port } = await freePorts('port');

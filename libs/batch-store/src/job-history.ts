@@ -1,7 +1,7 @@
 // What the server shows of the jobs of every generation. A task's own role cannot run these.
-import type { Page, PageRequest, Statistic } from '@millrace/contracts';
+import type { Statistic } from '@millrace/contracts';
 import { readContext } from './contexts/read-context.js';
-import type { BatchStatus, ExecutionContext, JobExecution, StepCounts } from './model.js';
+import type { ExecutionContext, JobExecution, StepCounts } from './model.js';
 import { PARAMETER_TYPES } from './parameters.js';
 import { EXECUTION_COLUMNS, type Queryable, statement } from './statements.js';
 
@@ -56,85 +56,6 @@ export async function findInstanceExecutions(
   );
 }
 
-export interface JobFilter {
-  /** An SQL LIKE pattern. */
-  name?: string;
-  /** SQL LIKE patterns, one of which the job's task must match. */
-  taskNames?: string[];
-  status?: BatchStatus;
-  jobInstanceId?: number;
-  taskExecutionId?: number;
-  /** Bounds on the start time. */
-  fromDate?: Date;
-  toDate?: Date;
-}
-
-type Paging = Omit<PageRequest, 'sort'>;
-
-// Without an escape character, no name is a malformed pattern.
-const NAMED = `job_name LIKE ? ESCAPE ''`;
-
-const OF_TASKS = `job_execution_id IN (
-  SELECT job_execution_id FROM millrace.task_job JOIN millrace.execution e ON e.id = task_execution_id
-  WHERE e.name LIKE ANY(?))`;
-
-const CONDITIONS: Record<keyof JobFilter, string> = {
-  name: `job_instance_id IN (SELECT job_instance_id FROM millrace.job_instance WHERE ${NAMED})`,
-  taskNames: OF_TASKS,
-  status: 'status = ?',
-  jobInstanceId: 'job_instance_id = ?',
-  taskExecutionId:
-    'job_execution_id IN (SELECT job_execution_id FROM millrace.task_job WHERE task_execution_id = ?)',
-  fromDate: 'start_time AT TIME ZONE zone >= ?',
-  toDate: 'start_time AT TIME ZONE zone <= ?',
-};
-
-export async function listJobExecutions(
-  db: Queryable,
-  request: JobFilter & Paging,
-): Promise<Page<JobRecord>> {
-  const given = Object.entries(CONDITIONS)
-    .map(([field, condition]) => ({ condition, value: request[field as keyof JobFilter] }))
-    .filter(({ value }) => value !== undefined);
-  const { items, total } = await pageOfIds(db, 'job_execution', given, request);
-  return { items: await records(db, items), total };
-}
-
-/** The ids of the instances whose name fits the pattern, the newest first. */
-export function listJobInstances(
-  db: Queryable,
-  request: { name: string } & Pick<JobFilter, 'taskNames'> & Paging,
-): Promise<Page<number>> {
-  // An instance shows all its executions, so it counts only if none of them is another task's.
-  const condition = `job_instance_id IN (
-    SELECT job_instance_id FROM millrace.job_execution GROUP BY 1 HAVING bool_and(${OF_TASKS}))`;
-  const limits = request.taskNames ? [{ condition, value: request.taskNames }] : [];
-  return pageOfIds(
-    db,
-    'job_instance',
-    [{ condition: NAMED, value: request.name }, ...limits],
-    request,
-  );
-}
-
-async function pageOfIds(
-  db: Queryable,
-  table: 'job_execution' | 'job_instance',
-  conditions: { condition: string; value: unknown }[],
-  { page, size }: Paging,
-): Promise<Page<number>> {
-  const where = conditions.map(({ condition }, index) =>
-    condition.replace('?', () => `$${index + 1}`),
-  );
-  const matching = `FROM millrace.${table} WHERE ${['true', ...where].join(' AND ')}`;
-  const { rows } = await db.query({
-    text: `SELECT (SELECT count(*)::int ${matching}) AS total, to_json(ARRAY(
-      SELECT ${table}_id ${matching} ORDER BY position DESC LIMIT ${size} OFFSET ${page * size})) AS items`,
-    values: conditions.map(({ value }) => value),
-  });
-  return rows[0] as Page<number>;
-}
-
 const resumable = statement<{ id: number }>(`
   SELECT job_execution_id AS id FROM millrace.job_execution j
   WHERE job_execution_id = (SELECT max(job_execution_id) FROM millrace.task_job WHERE task_execution_id = $1)
@@ -172,16 +93,19 @@ export async function findContext(
 
 export type Measure = keyof StepCounts | 'duration' | 'durationPerRead';
 
+const RECENT_INSTANCES = 1000;
 const DURATION = 'extract(epoch FROM s.end_time - s.start_time) * 1000';
 
 const statistics = statement<Statistic & { measure: Measure }>(`
   SELECT measure, count(value), coalesce(min(value), 0) AS min, coalesce(max(value), 0) AS max,
     coalesce(avg(value), 0) AS mean, coalesce(stddev_pop(value), 0) AS "standardDeviation"
   FROM (VALUES (1)) one LEFT JOIN (
-    SELECT s.* FROM millrace.job_instance
+    SELECT s.* FROM (
+      SELECT job_instance_id FROM millrace.job_instance WHERE job_name = $1
+      ORDER BY position DESC LIMIT ${RECENT_INSTANCES}) recent
     JOIN millrace.job_execution USING (job_instance_id)
     JOIN millrace.step_execution s USING (job_execution_id)
-    WHERE job_name = $1 AND step_name = $2 AND s.status = 'COMPLETED') s ON true,
+    WHERE step_name = $2 AND s.status = 'COMPLETED') s ON true,
   LATERAL (VALUES ('readCount', read_count::float8), ('filterCount', filter_count),
     ('writeCount', write_count), ('readSkipCount', read_skip_count),
     ('processSkipCount', process_skip_count), ('writeSkipCount', write_skip_count),
@@ -189,7 +113,7 @@ const statistics = statement<Statistic & { measure: Measure }>(`
     ('durationPerRead', ${DURATION} / nullif(read_count, 0))) AS m(measure, value)
   GROUP BY measure`);
 
-/** Figures over the completed runs of one step of a job. Durations are in milliseconds. */
+/** Figures over the completed runs of one step, in its job's recent instances. Durations are in milliseconds. */
 export async function readStepHistory(
   db: Queryable,
   jobName: string,

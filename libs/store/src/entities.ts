@@ -1,11 +1,4 @@
-import { AuditRecordEntity } from './audit/audit-record.entity.js';
 import { AppVersionEntity, AvailableAppEntity } from './catalog/app-version.entity.js';
 import { DefinitionEntity, RevisionEntity } from './catalog/definition.entity.js';
 
-export const entities = [
-  AppVersionEntity,
-  AvailableAppEntity,
-  DefinitionEntity,
-  RevisionEntity,
-  AuditRecordEntity,
-];
+export const entities = [AppVersionEntity, AvailableAppEntity, DefinitionEntity, RevisionEntity];

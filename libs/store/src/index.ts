@@ -1,5 +1,4 @@
 export * from './audit/audit.js';
-export type { StoredAuditRecord } from './audit/audit-record.entity.js';
 export * from './catalog/apps.js';
 export type {
   DefinitionContent,
@@ -40,6 +39,8 @@ export * from './overview/index.js';
 export * from './workers/index.js';
 export * from './observability/index.js';
 export * from './tokens.js';
+export * from './job-lists.js';
+export { foldTallies } from './tallies/tallies.js';
 export * from './task-names.js';
 export * from './catalog/rehearsal.js';
 export * from './retention/index.js';

@@ -47,6 +47,12 @@ export class Conditions {
     return this;
   }
 
+  /** Spelt out with OR, so that the planner can combine partial indexes, or read one value's in order. */
+  andAnyOf(column: string, texts: readonly string[] | undefined): this {
+    const tests = texts?.map((_, index) => `${column} = (?::text[])[${index + 1}]`);
+    return this.and(`(${tests?.join(' OR ') || 'cardinality(?::text[]) > 0'})`, texts);
+  }
+
   toString(): string {
     return this.parts.join(' AND ');
   }

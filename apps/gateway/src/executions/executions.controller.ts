@@ -149,7 +149,7 @@ export class ExecutionsController {
       taskId,
       correlationId,
     };
-    return listExecutions(this.database.pool, filter, request);
+    return listExecutions(this.database, filter, request);
   }
 
   /** A destroyed task's history can still be listed, but a misspelt name is not an empty list. */

@@ -7,8 +7,6 @@ import {
   findStepExecutions,
   type JobExecution,
   type JobRecord,
-  listJobExecutions,
-  listJobInstances,
 } from '@millrace/batch-store';
 import { stopJob } from '@millrace/composed';
 import {
@@ -21,7 +19,14 @@ import {
   type ThinJobExecutionResource,
 } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
-import { Database, likePatterns, type Queryable, recordAudit } from '@millrace/store';
+import {
+  Database,
+  likePatterns,
+  listJobExecutions,
+  listJobInstances,
+  type Queryable,
+  recordAudit,
+} from '@millrace/store';
 import { Controller, Get, Put } from '@nestjs/common';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
@@ -119,7 +124,7 @@ export class JobsController {
     @Who() who: Principal,
     @Linker() hal: Hal,
   ): Promise<HalPage<JobInstanceResource>> {
-    const { items, total } = await listJobInstances(this.database.pool, {
+    const { items, total } = await listJobInstances(this.database, {
       ...input,
       taskNames: likePatterns(who.tasks),
     });
@@ -144,10 +149,10 @@ export class JobsController {
     const { pool } = this.database;
     await endDeadJobs(pool);
     const taskNames = likePatterns(who.tasks);
-    const page = await listJobExecutions(pool, { ...input, taskNames });
+    const page = await listJobExecutions(this.database, { ...input, taskNames });
     const { name } = input;
     if (name === undefined || page.total > 0) return page;
-    if ((await listJobInstances(pool, { name, taskNames, page: 0, size: 0 })).total > 0)
+    if ((await listJobInstances(this.database, { name, taskNames, page: 0, size: 0 })).total > 0)
       return page;
     throw noSuchJob(name);
   }

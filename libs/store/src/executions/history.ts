@@ -1,6 +1,10 @@
 import type { ExecutionState, Page, PageRequest } from '@millrace/contracts';
+import type { Database } from '../database.js';
+import { countRows, onPage, pageOfIds, thenById } from '../long-list.js';
 import { sortedBy } from '../paging.js';
-import { Conditions, prepared, type Queryable, rowsOf } from '../queries.js';
+import { Conditions, prepared, type Queryable } from '../queries.js';
+import { EXECUTIONS } from '../tallies/subjects.js';
+import { countTallied } from '../tallies/tallies.js';
 import { likePatterns } from '../task-names.js';
 import type { Generation } from './enqueue.js';
 import {
@@ -8,6 +12,7 @@ import {
   type AttemptResult,
   type Execution,
   EXECUTION_COLUMNS,
+  FINAL,
 } from './execution.js';
 
 /** An execution with all that is shown of it. */
@@ -74,16 +79,17 @@ export interface ExecutionFilter {
   correlationId?: string;
 }
 
-const TIME = 'coalesce(started_at, created_at)';
+const TIME = EXECUTIONS.time('');
 
+// Each has an index, which holds only the start of a long text.
 const SORTABLE = {
   TASK_EXECUTION_ID: 'id',
   START_TIME: TIME,
   END_TIME: 'ended_at',
   TASK_NAME: 'name',
   EXIT_CODE: 'exit_code',
-  EXIT_MESSAGE: 'exit_message',
-  ERROR_MESSAGE: 'reason',
+  EXIT_MESSAGE: 'left(exit_message, 200)',
+  ERROR_MESSAGE: 'left(reason, 200)',
   LAST_UPDATED: `coalesce(ended_at, ${TIME})`,
   EXTERNAL_EXECUTION_ID: 'external_id',
   PARENT_EXECUTION_ID: 'parent_id',
@@ -91,16 +97,24 @@ const SORTABLE = {
   STATE: 'state',
 };
 
-export function matching(filter: ExecutionFilter): Conditions {
-  // Each state has a partial index, which the planner combines for OR but not for ANY.
-  const anyState = filter.states
-    ?.map((_, index) => `state = (?::text[])[${index + 1}]`)
-    .join(' OR ');
+/** The indexes of the other keys, and that of one task's times, hold only finished executions. */
+const KEYS_OF_ALL = new Set(['id', TIME, 'name', 'external_id']);
+const ALL = ['millrace.execution'];
+const FINISHED_AND_NOT = [
+  `(SELECT * FROM millrace.execution WHERE ${FINAL}) finished`,
+  EXECUTIONS.split.others,
+];
+
+function byNameAndState(filter: ExecutionFilter): Conditions {
   return new Conditions()
     .and('name = ?', filter.name)
     .and('name = ANY(?)', filter.names)
     .and('name LIKE ANY(?)', likePatterns(filter.tasks))
-    .and(`(${anyState || 'cardinality(?::text[]) > 0'})`, filter.states)
+    .andAnyOf('state', filter.states);
+}
+
+export function matching(filter: ExecutionFilter): Conditions {
+  return byNameAndState(filter)
     .and(`${TIME} >= ?`, filter.from)
     .and(`${TIME} <= ?`, filter.to)
     .and('ended_at < ?', filter.endedBefore)
@@ -109,36 +123,31 @@ export function matching(filter: ExecutionFilter): Conditions {
     .and('correlation_id = ?', filter.correlationId);
 }
 
-export async function countExecutions(db: Queryable, filter: ExecutionFilter): Promise<number> {
-  const where = matching(filter);
-  const [row] = await rowsOf<{ count: number }>(
-    db,
-    `SELECT count(*) FROM millrace.execution WHERE ${where}`,
-    where.values,
-  );
-  return row?.count ?? 0;
+function isOfOneRun({ parentId, taskId, correlationId }: ExecutionFilter): boolean {
+  return (parentId ?? taskId ?? correlationId) !== undefined;
+}
+
+export function countExecutions(db: Queryable, filter: ExecutionFilter): Promise<number> {
+  const { name, names, tasks, from, to, endedBefore } = filter;
+  if (isOfOneRun(filter)) return countRows(db, ALL, matching(filter));
+  if (endedBefore) return countRows(db, FINISHED_AND_NOT, matching(filter));
+  const byName = (name ?? names ?? tasks ?? undefined) !== undefined;
+  return countTallied(db, EXECUTIONS, { where: byNameAndState(filter), byName, from, to });
 }
 
 export async function listExecutions(
-  db: Queryable,
+  database: Database,
   filter: ExecutionFilter,
   request: PageRequest,
 ): Promise<Page<ExecutionRecord>> {
-  const where = matching(filter);
-  const sort = sortedBy(request, SORTABLE);
-  if (sort.length === 0) sort.push([TIME, 'DESC']);
-  const order = [...sort, ['id', sort[0]?.[1]]].map((term) => term.join(' ')).join(', ');
-  // The page's ids are found first, so that skipped rows cost no look-ups in other tables.
-  const [items, total] = await Promise.all([
-    rowsOf<ExecutionRecord>(
-      db,
-      `${SELECT_RECORDS} WHERE id = ANY(ARRAY(
-         SELECT id FROM millrace.execution WHERE ${where}
-         ORDER BY ${order} LIMIT ${request.size} OFFSET ${request.page * request.size}))
-       ORDER BY ${order}`,
-      where.values,
-    ),
-    countExecutions(db, filter),
-  ]);
-  return { items, total };
+  const [first = [TIME, 'DESC'], ...rest] = sortedBy(request, SORTABLE);
+  const isInOneIndex = isOfOneRun(filter) || (KEYS_OF_ALL.has(first[0]) && !filter.name);
+  const page = await pageOfIds(database, request, {
+    sources: isInOneIndex ? ALL : FINISHED_AND_NOT,
+    where: matching(filter),
+    idColumn: 'id',
+    order: thenById([first, ...rest]),
+    count: (tx) => countExecutions(tx, filter),
+  });
+  return onPage(page, await readExecutions(database.pool, page.items));
 }

@@ -199,7 +199,7 @@ ALTER VIEW ${at}step_execution ALTER generation SET DEFAULT '${name}';
 `;
 }
 
-const AS_OWNER = 'LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp';
+export const AS_OWNER = 'LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp';
 
 const functions = `
 CREATE VIEW public.native_batch_skipped_item AS SELECT * FROM millrace.skipped_item;

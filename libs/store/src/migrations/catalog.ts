@@ -78,6 +78,5 @@ CREATE TABLE millrace.audit_record (
   created_by text,
   created_at timestamptz NOT NULL DEFAULT now()
 );
-CREATE INDEX ON millrace.audit_record USING brin (created_at);
 `,
 );

@@ -12,7 +12,7 @@ CREATE VIEW public.${prefix}execution_params AS
 CREATE VIEW public.${prefix}lock AS SELECT * FROM millrace.app_lock;
 `;
 
-const busyTable =
+export const BUSY_TABLE =
   'autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false';
 
 export const Executions = sqlMigration(
@@ -82,7 +82,7 @@ CREATE TABLE millrace.execution (
 
 CREATE INDEX execution_by_time ON millrace.execution ((coalesce(started_at, created_at)), id);
 CREATE INDEX execution_by_name ON millrace.execution (name, id);
-CREATE INDEX execution_by_external_id ON millrace.execution (external_id);
+CREATE INDEX execution_by_external_id ON millrace.execution (external_id, id);
 CREATE INDEX execution_by_parent ON millrace.execution (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX execution_queued ON millrace.execution (kind, platform, held_back, priority DESC, id)
   WHERE state = 'queued';
@@ -178,6 +178,6 @@ CREATE TABLE millrace.outbox (
   key text,
   body text NOT NULL,
   headers json
-) WITH (${busyTable});
+) WITH (${BUSY_TABLE});
 `,
 );

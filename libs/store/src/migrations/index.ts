@@ -9,6 +9,7 @@ import { Subscriptions } from './subscriptions.js';
 import { Graphs } from './graphs.js';
 import { Operations } from './operations.js';
 import { Schedules } from './schedules.js';
+import { Lists } from './lists.js';
 import { Locks } from './locks.js';
 import { Streams } from './streams.js';
 import { Takeover } from './takeover.js';
@@ -26,6 +27,7 @@ export const migrations = [
   Dashboard,
   Operations,
   Takeover,
+  Lists,
 ];
 
 const OLDEST_POSTGRES = 14;

@@ -1,6 +1,8 @@
 import type { ExecutionState, Grant } from '@millrace/contracts';
 import { ACTIVE } from '../executions/execution.js';
 import { prepared, type Queryable, rowsOf } from '../queries.js';
+import { EXECUTIONS } from '../tallies/subjects.js';
+import { HOUR_MS } from '../tallies/tallies.js';
 import { likePatterns } from '../task-names.js';
 
 /** Patterns of task names, as in a grant. Null covers every task. */
@@ -64,13 +66,20 @@ export function countRuns(
   since: Date,
   sliceSeconds: number,
 ): Promise<{ from: Date; state: ExecutionState; count: number }[]> {
+  const rowsIn = (source: string): string =>
+    `SELECT name, ${EXECUTIONS.time('')} AS time, state, 1 AS count FROM ${source}`;
+  const areWholeHours = [since.getTime(), sliceSeconds * 1000].every((ms) => ms % HOUR_MS === 0);
+  const counts = areWholeHours
+    ? `${rowsIn(EXECUTIONS.split.others)} UNION ALL
+       SELECT name, hour, state, count FROM millrace.current_tally
+       WHERE subject = 'execution' AND grain = '${tasks ? 'name and hour' : 'hour'}'`
+    : rowsIn('millrace.execution');
   // Not prepared, since the best plan depends on how much of the history the period covers.
   return rowsOf(
     db,
-    `SELECT date_bin(make_interval(secs => $2), coalesce(started_at, created_at), $1) AS "from",
-       state, count(*)
-     FROM millrace.execution WHERE coalesce(started_at, created_at) >= $1 AND ${covered('$3')}
-     GROUP BY 1, 2`,
+    `SELECT date_bin(make_interval(secs => $2), time, $1) AS "from", state, sum(count)::bigint AS count
+     FROM (${counts}) counts WHERE time >= $1 AND ${covered('$3')}
+     GROUP BY 1, 2 HAVING sum(count) > 0`,
     [since, sliceSeconds, likePatterns(tasks)],
   );
 }

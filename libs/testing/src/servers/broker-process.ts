@@ -89,12 +89,16 @@ export function spawnTied(
   });
 }
 
-export function untilPrinted(child: ChildProcess, ready: RegExp): Promise<void> {
+export function untilPrinted(
+  child: ChildProcess,
+  ready: RegExp,
+  limitMs = START_LIMIT_MS,
+): Promise<void> {
   let output = '';
   let timer: NodeJS.Timeout;
   return new Promise<void>((resolve, reject) => {
     const fail = (what: string): void => reject(new Error(`The server ${what}:\n${output}`));
-    timer = setTimeout(fail, START_LIMIT_MS, 'did not start');
+    timer = setTimeout(fail, limitMs, 'did not start');
     child.on('error', reject).on('exit', () => fail('ended while starting'));
     child.stdout?.setEncoding('utf8').on('data', (text: string) => {
       output = output.slice(-KEPT_OUTPUT) + text;
