@@ -122,6 +122,7 @@ it('runs the workers of a partitioned job, with deployer properties of their own
   expect({ state, log }).toMatchObject({ state: 'completed' });
   const sizes = foundation.controller.all('tasks').map(({ memory_in_mb }) => memory_in_mb);
   expect(sizes.slice(-3)).toEqual([512, 64, 64]);
+  expect(apps('numbers')).toHaveLength(1);
 });
 
 it("runs a stream's app, through a restart of the server, until it is undeployed", async () => {

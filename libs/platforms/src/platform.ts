@@ -49,6 +49,8 @@ export interface AppInputs {
 /** An app in a container, on a cluster or on this machine. */
 export interface ContainerSpec extends AttemptSpec, AppInputs {
   taskName: string;
+  /** Set for a partition worker: the execution whose program it shares. */
+  managerId?: number;
   /** As registered, such as `docker:busybox:1` or `maven://…`. */
   uri: string;
   /** The app's file on the launcher's machine, unless it is an image. */

@@ -274,6 +274,15 @@ server.port: 2
     ]);
   });
 
+  it('give the logins of registries', () => {
+    const key = '--spring.cloud.dataflow.container.registry-configurations.corp';
+    const argv = [`${key}.user=ada`, `${key}.secret=right`];
+    expect(load({ argv: [...argv, `${key}.registryHost=images.test`] }).registries).toEqual([
+      { host: 'images.test', username: 'ada', password: 'right' },
+    ]);
+    expect(refusal({ argv })).toContain('has no host');
+  });
+
   it('are refused when two types of account share a name', () => {
     const argv = ['local', 'kubernetes'].map(
       (type) => `--spring.cloud.dataflow.task.platform.${type}.accounts.prod.cpu=1`,

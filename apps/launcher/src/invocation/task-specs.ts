@@ -86,6 +86,8 @@ export class TaskSpecs {
     return {
       ...common,
       taskName,
+      // Only a worker's name has a colon.
+      managerId: parentId !== null && taskName.includes(':') ? parentId : undefined,
       uri,
       artifact,
       isSpring,

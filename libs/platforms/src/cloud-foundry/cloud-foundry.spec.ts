@@ -217,6 +217,21 @@ describe('a task', () => {
     expect(await task.exited).toMatchObject(expected);
   });
 
+  it('is not taken for a late one when the app exits with the same status', async () => {
+    const spec = shell('exit 213');
+    await run(await open(), spec);
+    const adopted = await (await open()).attach(idOf(spec), new Date());
+    expect(await adopted.exited).toMatchObject({ code: 213 });
+  });
+
+  it('is not created when another launcher has finished the attempt', async () => {
+    const task = await (await open()).start(shell('true'), undefined, async () => false);
+    expect([(await task.exited).outcome, foundation.count(CREATE_TASK)]).toEqual([
+      'not-started',
+      0,
+    ]);
+  });
+
   it('keeps its exit code when its log is lost, and says so', async () => {
     controller.dropsLogs = true;
     const { exit, output } = await run(await open(), shell('echo hello; exit 4'));

@@ -31,6 +31,7 @@ export const named = (name: string): Query => ({ names: name.replaceAll(',', '%2
 /** One account's way to the v3 API: its login, its space, paging and the rate limit. */
 export class Foundation {
   readonly rateLimit = new RateLimit();
+  readonly accountName: string;
   readonly connection: Connection;
   readonly pollMs: number;
   private readonly closing = new AbortController();
@@ -43,6 +44,7 @@ export class Foundation {
   private spaceGuid: string | undefined;
 
   constructor(account: PlatformSettings) {
+    this.accountName = account.name;
     this.connection = account.connection as Connection;
     this.url = String(this.connection.url).replace(/\/+$/, '');
     this.pollMs = this.connection.pollInterval ?? 2000;

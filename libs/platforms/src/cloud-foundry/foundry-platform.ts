@@ -9,7 +9,7 @@ import { type Foundation, named } from './foundation.js';
 import { FoundryTask, hasEnded, OUTPUT_LIMIT_NOTE, type TaskResource } from './foundry-task.js';
 import { Refusal, unless } from './http.js';
 import { optionsOf } from './options.js';
-import { bitsOf, type Surroundings } from './staging.js';
+import { bitsOf, type StagedApp, type Surroundings } from './staging.js';
 import { startCommand } from './start-command.js';
 import { OPEN_LABEL, TaskApps } from './task-apps.js';
 import { scriptVariable, SUPERSEDED, taskCommand, taskScript } from './task-script.js';
@@ -35,10 +35,14 @@ export class FoundryPlatform implements Platform<ContainerSpec> {
     this.prefix = `millrace-${context.installationId.slice(0, 8)}-`;
   }
 
-  async start(spec: ContainerSpec, stopped = new AbortController().signal): Promise<RunningTask> {
+  async start(
+    spec: ContainerSpec,
+    stopped = new AbortController().signal,
+    isUnfinished?: () => Promise<boolean>,
+  ): Promise<RunningTask> {
     let resource;
     try {
-      resource = await this.launch(spec, stopped);
+      resource = await this.launch(spec, stopped, isUnfinished);
     } catch (error) {
       // Somebody has deleted the app, and the next try stages it again.
       const isStale = error instanceof Refusal && error.status === 404;
@@ -83,14 +87,20 @@ export class FoundryPlatform implements Platform<ContainerSpec> {
     await this.foundation.close();
   }
 
-  private async launch(spec: ContainerSpec, stopped: AbortSignal): Promise<TaskResource> {
+  private async launch(
+    spec: ContainerSpec,
+    stopped: AbortSignal,
+    isUnfinished?: () => Promise<boolean>,
+  ): Promise<TaskResource> {
     const created = this.unanswered.has(this.nameOf(spec)) && (await this.lookUp(spec));
     if (created) return created;
     const options = optionsOf(spec.deployerProperties, spec.isSpring);
     stopped.throwIfAborted();
     // An old app is deleted only once its tasks are off the list.
     await Promise.all(this.forgetting);
-    const app = await Promise.race([this.apps.appFor(spec, options), rejection(stopped)]);
+    const app =
+      (await this.managersApp(spec)) ??
+      (await Promise.race([this.apps.appFor(spec, options), rejection(stopped)]));
     const nonce = randomBytes(8).toString('hex');
     const command = startCommand(app.droplet, options, bitsOf(spec, this.context));
     const script = taskScript(spec, entryPoint(spec, options.style), command, nonce);
@@ -105,6 +115,8 @@ export class FoundryPlatform implements Platform<ContainerSpec> {
       },
     };
     return this.inTurn(app.guid, async () => {
+      // Staging takes minutes, in which another launcher may have taken the attempt over and run it.
+      if ((await isUnfinished?.()) === false) throw new Refusal('The attempt is already over.');
       try {
         // The API takes no idempotency key. With a new nonce first, a task from an earlier try
         // is either found by the lookup, or is created too late to run anything.
@@ -114,6 +126,14 @@ export class FoundryPlatform implements Platform<ContainerSpec> {
         await this.setScript(app.guid, spec, null).catch(() => undefined);
       }
     });
+  }
+
+  /** Each worker has a name of its own, and would otherwise wait for a staging of its own. */
+  private async managersApp({ managerId }: ContainerSpec): Promise<StagedApp | undefined> {
+    if (managerId === undefined) return undefined;
+    const open = await this.watch.list();
+    const manager = open.findLast((each) => this.idOf(each)?.executionId === managerId);
+    return manager && this.apps.asItIs(manager.relationships.app.data.guid);
   }
 
   private async create(

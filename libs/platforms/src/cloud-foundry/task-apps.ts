@@ -26,7 +26,10 @@ export class TaskApps {
     const { taskName, uri, deployment } = spec;
     if (!options.push) return this.pushedByOthers(taskName);
     const bits = bitsOf(spec, this.context);
-    const task = hash('sha256', `${this.context.installationId} ${taskName}`).slice(0, 32);
+    const task = hash(
+      'sha256',
+      `${this.context.installationId} ${this.foundation.accountName} ${taskName}`,
+    ).slice(0, 32);
     // The name says what the app holds, so launchers agree on it without a word.
     const content = hash('sha256', `${task} ${deployment} ${await bits?.digest()}`);
     const name = `${taskName.slice(0, 50)}-${content.slice(0, 12)}`;
@@ -36,6 +39,12 @@ export class TaskApps {
     this.staged.set(taskName, { name, app });
     app.catch(() => this.doubt(taskName));
     return app;
+  }
+
+  /** Undefined if the app is not staged. */
+  async asItIs(guid: string): Promise<StagedApp | undefined> {
+    const droplet = await this.staging.dropletOf(guid);
+    return droplet && { guid, droplet };
   }
 
   /** The next launch looks for the app again. */
@@ -67,8 +76,8 @@ export class TaskApps {
 
   private async pushedByOthers(name: string): Promise<StagedApp> {
     const app = await this.staging.findApp(name);
-    const droplet = app && (await this.staging.dropletOf(app.guid));
-    if (droplet) return { guid: app.guid, droplet };
+    const staged = app && (await this.asItIs(app.guid));
+    if (staged) return staged;
     throw new Refusal(
       `The space has no staged app called ${name}.`,
       'Push it, or leave out cloudfoundry.pushTaskAppsEnabled=false.',

@@ -4,7 +4,7 @@ import type { AttemptId, AttemptSpec } from '../platform.js';
 import { Refusal } from './http.js';
 import { quoted, type StartCommand } from './start-command.js';
 
-/** The exit status of a task that was created too late, after its start had been tried again. */
+/** The exit status of a task that was created too late, after its start had been tried again. No other has it. */
 export const SUPERSEDED = 213;
 /** Linux passes no longer variable to a program. */
 const LONGEST_SCRIPT = 128 * 1024 - 100;
@@ -72,7 +72,7 @@ hand_back() {
 hand_back MILLRACE_EXIT_MESSAGE_FILE "$MILLRACE_EXIT_MESSAGE_FILE"
 hand_back MILLRACE_OUTPUTS_FILE "$MILLRACE_OUTPUTS_FILE"
 ${say} "end $status $millrace_cause"
-exit $status`;
+exit $((status == ${SUPERSEDED} ? 1 : status))`;
   if (Buffer.byteLength(script) <= LONGEST_SCRIPT) return script;
   throw new Refusal(
     "The task's arguments and properties come to more than 128 KiB.",
