@@ -314,7 +314,11 @@ it('runs stream apps as a Deployment and as StatefulSets, restarts one, and remo
     expect((await driver.streams.logs(name))[`${name}.one`]).toBe('listening\nlistening\n'),
   );
   await driver.deployed(name);
-  expect((await driver.instances(name, 'one'))[0].attributes.restarts).toBe('1');
+  await eventually(async () =>
+    expect(await driver.instances(name, 'one')).toMatchObject([
+      { state: 'deployed', attributes: { restarts: '1' } },
+    ]),
+  );
   await driver.post(name, ['b']);
   await eventually(() => expect(lines()).toContain('b!?'));
 

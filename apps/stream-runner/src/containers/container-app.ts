@@ -31,9 +31,10 @@ export async function runContainer(
   const platform = await containers.platformOf(plan);
   const failed = new AbortController();
   const over = AbortSignal.any([run.ending, failed.signal]);
+  const link = { isUp: !isLinked };
   const work = [
-    platform.run(spec, observerOf(run, isLinked), over),
-    ...(isLinked ? [serveLinkedApp(run, resources.broker, links, over)] : []),
+    platform.run(spec, observerOf(run, link), over),
+    ...(isLinked ? [serveLinkedApp(noting(run, link), resources.broker, links, over)] : []),
   ];
   try {
     await Promise.all(work);
@@ -43,8 +44,22 @@ export async function runContainer(
   }
 }
 
-/** A linked app is up once it has connected, which the platform cannot know. */
-function observerOf(run: Run, isLinked: boolean): AppObserver {
+function noting(run: Run, link: { isUp: boolean }): Run {
+  return {
+    ...run,
+    up(attributes) {
+      link.isUp = true;
+      run.up(attributes);
+    },
+    impaired(reason) {
+      link.isUp = false;
+      run.impaired(reason);
+    },
+  };
+}
+
+/** A linked app is up once it has connected too. The platform's news may come before that or after. */
+function observerOf(run: Run, link: { isUp: boolean }): AppObserver {
   const { log } = run;
   return {
     get position() {
@@ -54,7 +69,7 @@ function observerOf(run: Run, isLinked: boolean): AppObserver {
       log.position = { attempt: 0, offset };
       log.write(log.masked(text));
     },
-    up: (attributes) => (isLinked ? run.describe(attributes) : run.up(attributes)),
+    up: (attributes) => (link.isUp ? run.up(attributes) : run.describe(attributes)),
     down: (reason, restarts) => run.impaired(log.masked(reason), restarts),
   };
 }

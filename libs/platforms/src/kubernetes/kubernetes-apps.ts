@@ -153,7 +153,8 @@ function report(pod: V1Pod, observer: AppObserver): void {
       ? outOfMemory(pod)
       : `It exited with code ${ended.exitCode}.`
     : obstacleOf(pod)?.reason;
-  if (reason) observer.down(reason, restartCount);
+  // The kubelet counts a restart only once it has happened.
+  if (reason) observer.down(reason, restartCount + (ended && !state?.running ? 1 : 0));
 }
 
 /** The result is told of the instance's Pod at each change, and follows its current container. */

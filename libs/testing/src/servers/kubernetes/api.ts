@@ -20,7 +20,8 @@ export class KubernetesApi {
   async call<T>(method: string, path: string, body?: object): Promise<T> {
     const reply = await this.send(method, path, body);
     const [content, status = 0] = [await text(reply), reply.statusCode];
-    if (status < 300) return JSON.parse(content) as T;
+    const isJson = reply.headers['content-type'] === 'application/json';
+    if (status < 300) return (isJson ? JSON.parse(content) : content) as T;
     throw Object.assign(new Error(`${method} ${path}: ${content}`), { status });
   }
 

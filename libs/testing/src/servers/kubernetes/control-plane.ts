@@ -118,9 +118,8 @@ export async function startKubernetes({ watchCache = true } = {}): Promise<Runni
       'audit-policy-file': await file(JSON.stringify(AUDIT_POLICY)),
       'audit-log-path': auditLog,
     });
-    await eventually(() =>
-      api.call('GET', '/apis/rbac.authorization.k8s.io/v1/clusterroles/system:discovery'),
-    );
+    // The controller manager gives up on an API server that is not healthy within ten seconds.
+    await eventually(() => api.call('GET', '/healthz'));
     const common = {
       kubeconfig: admin,
       'secure-port': 0,
@@ -129,7 +128,10 @@ export async function startKubernetes({ watchCache = true } = {}): Promise<Runni
       'kube-api-burst': 500,
     };
     await Promise.all([
-      serve('kube-controller-manager', /Starting/, { ...common, controllers: CONTROLLERS }),
+      serve('kube-controller-manager', /Caches are synced/, {
+        ...common,
+        controllers: CONTROLLERS,
+      }),
       serve('kube-scheduler', /Starting Kubernetes Scheduler/, common),
       node.start(),
     ]);
