@@ -43,7 +43,7 @@ beforeAll(() =>
 afterAll(() => worker?.terminate());
 
 describe.each(Object.keys(LANGUAGES) as Language[])('the parser of %s', (language) => {
-  const { samples, pieces, longest = LONG } = materialOf(language);
+  const { samples, pieces, longest = LONG, wereSlow = [] } = materialOf(language);
   const [sample, piece] = [fc.constantFrom(...samples), fc.constantFrom(...pieces)];
   const survives = async (text) =>
     expect(await outcomeOf(language, text)).toMatch(/^(read|refused)$/);
@@ -71,6 +71,7 @@ describe.each(Object.keys(LANGUAGES) as Language[])('the parser of %s', (languag
         part,
         expect.stringMatching(/^(read|refused)$/),
       ]);
+    for (const text of wereSlow) await survives(text);
     const part = fc.array(piece, { minLength: 1, maxLength: 3 }).map((some) => some.join(''));
     const property = fc.asyncProperty(sample, place, fc.boolean(), part, (text, at, ends, part) =>
       survives(edit(text, [at, ends ? text.length : 0, repeated(part)])),

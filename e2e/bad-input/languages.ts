@@ -4,6 +4,8 @@ interface Material {
   pieces: string[];
   /** The longest text that can reach its parser, if that is less than the usual. */
   longest?: number;
+  /** What a longer search has found. */
+  wereSlow?: string[];
 }
 
 /** Written with "_" between them. */
@@ -20,6 +22,7 @@ export const LANGUAGES = {
   'stream DSL': {
     samples: [`:a.b > x: f --e='it''s' | log --n=1`, 'a || b', ':a --group=g > :b'],
     pieces: pieces(`a_ _|_||_>_:_._;_'_"_''_--x=_\n_*_/_#_-`),
+    wereSlow: [`:a > :b${'*'.repeat(400_000)}`],
   },
   properties: {
     samples: ['app.a.b=1,2, deployer.a.c=x=y,--version.a=1'],

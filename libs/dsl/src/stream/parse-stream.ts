@@ -144,7 +144,7 @@ class StreamParser {
     }
     let name = reader.take('a name').value;
     for (let next; (next = reader.peek());) {
-      const besideDot = next.kind === '.' || name.endsWith('.');
+      const besideDot = next.kind === '.' || reader.sees('.', -1);
       if (besideDot && reader.gap() !== '') {
         throw reader.error(139, next.start, "No blank may touch a dot in a destination's name.");
       }
