@@ -52,6 +52,25 @@ export const OPERATING_TOURS: Record<string, Tour> = {
     },
   },
 
+  'docs/platforms.md': {
+    'context: production'(code, reader) {
+      expect(settingsOf(reader, code).platforms).toMatchObject([
+        { name: 'default', type: 'local' },
+        { name: 'production', type: 'kubernetes', maxConcurrentTasks: 200 },
+      ]);
+    },
+  },
+
+  'docs/kubernetes.md': {
+    'type: kubernetes'(code, reader) {
+      expect(settingsOf(reader, code).platforms).toMatchObject([
+        { name: 'default', type: 'kubernetes' },
+      ]);
+    },
+    'task launch report': { cannotRun: 'It needs a cluster that runs an image from a registry' },
+    'helm install': { cannotRun: "It needs a cluster, and Millrace's image in a registry" },
+  },
+
   'docs/security.md': {
     async 'token create'(code, reader) {
       expect(await reader.shell(code)).toMatch(/billing-ci.*VIEW, ?DEPLOY.*billing-\*/);
