@@ -71,6 +71,35 @@ export const OPERATING_TOURS: Record<string, Tour> = {
     'helm install': { cannotRun: "It needs a cluster, and Millrace's image in a registry" },
   },
 
+  'docs/cloud-foundry.md': {
+    'type: cloudfoundry'(code, reader) {
+      expect(settingsOf(reader, code, { CF_PASSWORD: 'hush' }).platforms).toContainEqual(
+        expect.objectContaining({
+          name: 'pcf',
+          connection: expect.objectContaining({ password: 'hush' }),
+        }),
+      );
+    },
+    'millrace doctor': { cannotRun: 'It needs a Cloud Foundry' },
+  },
+
+  'docs/docker.md': {
+    'task launch report': { cannotRun: 'It needs Docker, and an image in a registry' },
+    podman(code, reader) {
+      expect(settingsOf(reader, code).platforms).toMatchObject([
+        { connection: { runtime: 'podman' } },
+      ]);
+    },
+    'registry-configurations'(code, reader) {
+      const settings = settingsOf(reader, code, { REGISTRY_PASSWORD: 'hush' });
+      expect(JSON.stringify(settings)).toMatch(/^(?=.*images\.example\.com).*"hush"/);
+    },
+  },
+
+  'docs/promises.md': {
+    'test:chaos': { cannotRun: 'A campaign takes many minutes, and has a short round of its own' },
+  },
+
   'docs/security.md': {
     async 'token create'(code, reader) {
       expect(await reader.shell(code)).toMatch(/billing-ci.*VIEW, ?DEPLOY.*billing-\*/);
