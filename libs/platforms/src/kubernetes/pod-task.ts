@@ -31,7 +31,7 @@ export class PodTask implements RunningTask {
   startedAt: Date | null = null;
   readonly exited: Promise<TaskExit>;
   readonly outputGrew: RunningTask['outputGrew'];
-  private readonly beginning = Promise.withResolvers<void>();
+  private readonly beginning: PromiseWithResolvers<void> = Promise.withResolvers();
   /** Resolves once the task runs, or has ended without running. */
   readonly begun = this.beginning.promise;
   private readonly over = new AbortController();

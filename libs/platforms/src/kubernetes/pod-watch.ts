@@ -12,7 +12,7 @@ export class PodWatch {
   private readonly pods = new Map<string, Map<string, V1Pod>>();
   private readonly news = new EventEmitter().setMaxListeners(0);
   private readonly watch: ListWatch<V1Pod>;
-  private readonly listed = Promise.withResolvers<void>();
+  private readonly listed: PromiseWithResolvers<void> = Promise.withResolvers();
   private failure: { error: unknown } | undefined;
   private retry: NodeJS.Timeout | undefined;
   private closed = false;
