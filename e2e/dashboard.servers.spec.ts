@@ -103,9 +103,11 @@ it('marks a program that Millrace did not start as unsupervised', async () => {
     `INSERT INTO task_execution (task_execution_id, task_name, start_time)
      VALUES (nextval('task_seq'), 'outsider', localtimestamp) RETURNING task_execution_id AS id`,
   );
-  await page.goto('executions');
+  await page.goto('executions?name=outsider');
   await see('unsupervised', row('outsider'));
-  expect(await row('unsupervised').count()).toBe(1);
+  await page.goto('executions?name=fetch-rates');
+  await see('failed', row('fetch-rates'));
+  expect(await row('unsupervised').count()).toBe(0);
   await page.goto(`executions/${id}`);
   await see('Unsupervised');
 });
