@@ -33,8 +33,8 @@ const STEPS = {
 
 // Only the first transaction waits: a sequence is the one thing that a rollback leaves changed.
 const HOLD = `
-  CREATE SEQUENCE arrivals;
-  CREATE TABLE passed ();
+  CREATE SEQUENCE public.arrivals;
+  CREATE TABLE public.passed ();
   CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$
   BEGIN
     IF nextval('public.arrivals') = 1 THEN

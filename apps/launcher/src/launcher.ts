@@ -49,6 +49,7 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
   private readonly closing = new AbortController();
   private readonly context: AttemptContext;
   private readonly loop: Loop;
+  private startNewsTimer: NodeJS.Timeout | undefined;
   private nextSweep = 0;
   private retriesMayWait = true;
   private decisionsDue = false;
@@ -80,7 +81,7 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
       onNews: (attempt) => {
         this.withNews.add(attempt);
         if (attempt.hasEnded) this.loop.wake();
-        else this.loop.wakeIn(START_NEWS_MS);
+        else this.startNewsTimer ??= setTimeout(() => this.loop.wake(), START_NEWS_MS);
       },
     };
   }
@@ -125,6 +126,8 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
       return transition ? [{ attempt, transition }] : [];
     });
     this.withNews.clear();
+    clearTimeout(this.startNewsTimer);
+    this.startNewsTimer = undefined;
     this.retriesMayWait ||= news.some(({ transition }) => transition.replacedAttempt);
 
     this.decisionsDue ||= news.some(

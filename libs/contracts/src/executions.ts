@@ -109,7 +109,7 @@ export interface PlatformLoad {
 /** A message on `task-events`: Spring Cloud Task's payload, and what Millrace adds to it. */
 export interface TaskEvent extends Omit<
   ThinExecutionResource,
-  'taskExecutionStatus' | 'schemaTarget' | 'waitingFor' | '_links'
+  'taskExecutionStatus' | 'schemaTarget' | 'waitingFor' | 'supervised' | '_links'
 > {
   arguments: string[];
   eventId: string;

@@ -26,6 +26,14 @@ export function prepared<Row = never>(
   return async (db, ...values) => (await db.query({ name, text, values })).rows as Row[];
 }
 
+/**
+ * An array parameter whose length the planner cannot see. It would otherwise find a short array
+ * cheaper than its stored plan assumes, and plan the statement anew at each call.
+ */
+export function anyLength(parameter: string): string {
+  return `ARRAY(SELECT unnest(${parameter}))`;
+}
+
 /** JSON for a statement's parameter. PostgreSQL refuses NUL and lone surrogates, which a task can write. */
 export function storableJson(value: unknown): string {
   return JSON.stringify(value).replace(

@@ -2,7 +2,7 @@ import type { AppVersion, DefinitionFilter, Grant, Page, PageRequest } from '@mi
 import { And, Raw } from 'typeorm';
 import type { Database } from '../database.js';
 import { containing, findPage } from '../paging.js';
-import { prepared, type Queryable } from '../queries.js';
+import { anyLength, prepared, type Queryable } from '../queries.js';
 import { likePatterns } from '../task-names.js';
 import { APP_COLUMNS } from './apps.js';
 import {
@@ -25,7 +25,7 @@ const select = prepared<LaunchableDefinition>(`
     SELECT coalesce(json_agg(a), '[]') FROM (
       SELECT ${APP_COLUMNS} FROM millrace.available_app WHERE type = 'task' AND name = d.app_name) a
   ) AS "appVersions"
-  FROM millrace.task_definition d WHERE d.name = ANY($1)`);
+  FROM millrace.task_definition d WHERE d.name = ANY(${anyLength('$1::text[]')})`);
 
 export function findDefinitions(db: Queryable, names: string[]): Promise<LaunchableDefinition[]> {
   return select(db, names);

@@ -1,4 +1,4 @@
-import { prepared, type Queryable } from '../queries.js';
+import { anyLength, prepared, type Queryable } from '../queries.js';
 import { ACTIVE, type Execution, EXECUTION_COLUMNS, PLACED } from './execution.js';
 import { announceSql } from './task-event.js';
 
@@ -43,7 +43,8 @@ const claimSql = (ids: string): string => `
 
 const claim = prepared<Execution>(
   claimSql(`ARRAY(
-    SELECT next.id FROM unnest($2::text[], $3::int[]) AS p(name, maximum), LATERAL (
+    SELECT next.id FROM unnest(${anyLength('$2::text[]')}, ${anyLength('$3::int[]')})
+      AS p(name, maximum), LATERAL (
       SELECT id ${readySql('p.name')}
       ORDER BY priority DESC, id LIMIT greatest(p.maximum - ${slotsInUseSql('p.name')}, 0)) next
     WHERE NOT ${NEEDS_DECISIONS})`),

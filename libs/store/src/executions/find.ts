@@ -1,9 +1,9 @@
 import type { ProcessPlan } from '@millrace/contracts';
-import { prepared, type Queryable } from '../queries.js';
+import { anyLength, prepared, type Queryable } from '../queries.js';
 import { ACTIVE, type Execution, EXECUTION_COLUMNS } from './execution.js';
 
 const byIds = prepared<Execution>(`
-  SELECT ${EXECUTION_COLUMNS} FROM millrace.execution WHERE id = ANY($1::bigint[])`);
+  SELECT ${EXECUTION_COLUMNS} FROM millrace.execution WHERE id = ANY(${anyLength('$1::bigint[]')})`);
 
 export function findExecutions(db: Queryable, ids: number[]): Promise<Execution[]> {
   return byIds(db, ids);

@@ -2,7 +2,7 @@ import type { ExecutionState, Page, PageRequest } from '@millrace/contracts';
 import type { Database } from '../database.js';
 import { countRows, onPage, pageOfIds, thenById } from '../long-list.js';
 import { sortedBy } from '../paging.js';
-import { Conditions, prepared, type Queryable } from '../queries.js';
+import { anyLength, Conditions, prepared, type Queryable } from '../queries.js';
 import { EXECUTIONS } from '../tallies/subjects.js';
 import { countTallied } from '../tallies/tallies.js';
 import { likePatterns } from '../task-names.js';
@@ -50,7 +50,9 @@ const SELECT_RECORDS = `
     ) END AS "earlierAttempts"
   FROM millrace.execution e`;
 
-const byIds = prepared<ExecutionRecord>(`${SELECT_RECORDS} WHERE id = ANY($1::bigint[])`);
+const byIds = prepared<ExecutionRecord>(
+  `${SELECT_RECORDS} WHERE id = ANY(${anyLength('$1::bigint[]')})`,
+);
 
 export function readExecutions(db: Queryable, ids: number[]): Promise<ExecutionRecord[]> {
   return byIds(db, ids);

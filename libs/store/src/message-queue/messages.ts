@@ -1,4 +1,4 @@
-import { prepared, type Queryable } from '../queries.js';
+import { anyLength, prepared, type Queryable } from '../queries.js';
 import { signalSql } from '../signals.js';
 
 /** Its subject is the id of a group that has messages to claim, or empty for every group. */
@@ -35,7 +35,7 @@ const insert = prepared(`
            AS (destination text, ttl float8, key text, headers text, start int, length int, partition int))
          WITH ORDINALITY AS m
     JOIN (SELECT id, destination, name, partition FROM millrace.queue_groups
-          WHERE destination = ANY($3) FOR KEY SHARE) g USING (destination)
+          WHERE destination = ANY(${anyLength('$3::text[]')}) FOR KEY SHARE) g USING (destination)
     WHERE CASE WHEN m.partition IS NULL OR g.partition >= 0 THEN g.partition = coalesce(m.partition, -1)
       -- The queue from before a group had partitions would go on filling.
       ELSE NOT EXISTS (SELECT FROM millrace.queue_groups
