@@ -104,7 +104,7 @@ it(
         /Scale request has been sent/,
       'stream manifest --name ticks': /WARN/,
       'stream rollback --name ticks': /Rollback request has been sent/,
-      'stream history --name ticks': /║3\s*│.*DEPLOYED/,
+      'stream history --name ticks': /║3\s*│.*│Rollback/,
       'runtime apps': /ticks\S*filter/,
       'stream undeploy ticks': /Un-deployed stream 'ticks'/,
       'stream all undeploy --force': /Un-deployed all the streams/,

@@ -55,8 +55,9 @@ export async function installDockerCompose(): Promise<string> {
 export async function installPromtool(): Promise<string> {
   return (
     findOnPath('promtool') ??
-    installOnce('prometheus', async (folder) =>
-      join(await installWithConda(folder, ['prometheus']), 'bin/promtool'),
+    // conda-forge's Prometheus comes without it.
+    installOnce('promtool', async (folder) =>
+      join(await unpackDebian(folder, ['promtool'], /^promtool/), 'usr/bin/promtool'),
     )
   );
 }
