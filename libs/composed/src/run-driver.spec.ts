@@ -16,7 +16,9 @@ import { restartRun } from './restart-run.js';
 import { RunDriver } from './run-driver.js';
 
 const caller = { name: 'test', mayDefine: true };
-const platforms = [{ name: 'default', maxConcurrentTasks: 10_000, deployerProperties: {} }];
+const platforms = [
+  { name: 'default', type: 'local', maxConcurrentTasks: 10_000, deployerProperties: {} },
+];
 
 let database, planner, launches;
 let count = 0;

@@ -57,7 +57,7 @@ export async function installPromtool(): Promise<string> {
     findOnPath('promtool') ??
     // conda-forge's Prometheus comes without it.
     installOnce('promtool', async (folder) =>
-      join(await unpackDebian(folder, ['promtool'], /^promtool/), 'usr/bin/promtool'),
+      join(await unpackDebian(folder, ['prometheus'], /^prometheus_/), 'usr/bin/promtool'),
     )
   );
 }
