@@ -86,6 +86,8 @@ export class ErrorFilter implements ExceptionFilter {
     const error = userError(thrown, this.resources.log);
     if (error.kind === 'unauthenticated')
       void reply.header('WWW-Authenticate', 'Basic realm="Millrace"');
+    // Fastify would hang up, and a client that is still sending would never read the reason.
+    if (error.kind === 'too-large') void reply.removeHeader('connection');
     const errors = [{ ...errorResource(error), _links: { self: { href: '/' } } }];
     // For 403 alone, SCDF's client reads a message at the top.
     void reply.code(STATUS[error.kind]).send({
