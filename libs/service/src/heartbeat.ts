@@ -8,6 +8,8 @@ import type { Resources } from './resources.js';
 export class Heartbeat {
   private readonly id = randomUUID();
   private readonly loop: Loop;
+  /** Settles once the first heartbeat has been tried. */
+  readonly begun: Promise<void>;
 
   constructor(
     private readonly resources: Resources,
@@ -15,8 +17,10 @@ export class Heartbeat {
   ) {
     const { database, log, version } = resources;
     const facts = { id: this.id, host: hostname(), pid: process.pid, version };
+    const first = Promise.withResolvers<void>();
+    this.begun = first.promise;
     this.loop = new Loop({ purpose: 'record a heartbeat', log, sweepMs: HEARTBEAT_MS }, () =>
-      recordHeartbeat(database.pool, facts, services),
+      recordHeartbeat(database.pool, facts, services).finally(first.resolve),
     );
     this.loop.wake();
   }

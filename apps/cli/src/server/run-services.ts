@@ -55,11 +55,10 @@ export async function runServices(
   const fastify = adapter.getInstance();
   await Promise.all([app.startAllMicroservices(), fastify.ready()]);
   const observer = await EventObserver.open(resources);
-  const housekeeping = [
-    new OutboxRelay(resources, observer),
-    new LeaseWatch(resources),
-    new Heartbeat(resources, names),
-  ];
+  const heartbeat = new Heartbeat(resources, names);
+  const housekeeping = [new OutboxRelay(resources, observer), new LeaseWatch(resources), heartbeat];
+  // A server that says it is ready must also be listed as running.
+  await heartbeat.begun;
 
   door?.attend({
     handle: names.includes('gateway')
