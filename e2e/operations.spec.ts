@@ -42,11 +42,16 @@ describe('a server with traces and a JSON log', () => {
     });
 
   it('counts launches, outcomes and waits, and keeps the totals through a restart', async () => {
-    for (const code of ['0', '0', '3']) await server.run({ name: 'traced', args: [code] });
+    for (const code of ['0', '0']) await server.run({ name: 'traced', args: [code] });
+    const deploymentProps = { 'deployer.*.type': 'roll"up' };
+    await server.run({ name: 'traced', args: ['3'], deploymentProps });
     const expected = [
       'millrace_launches_total 3',
       'millrace_executions_total{state="completed"} 2',
       'millrace_executions_total{state="failed"} 1',
+      'millrace_type_executions_total{type="traced",state="completed"} 2',
+      'millrace_type_executions_total{type="roll\\"up",state="failed"} 1',
+      expect.stringMatching(/^millrace_type_run_seconds_total{type="traced"} \d/),
       'millrace_queue_wait_seconds_bucket{le="+Inf"} 3',
       'millrace_execution_duration_seconds_count 3',
       'millrace_slots_limit{platform="default"} 20',
@@ -59,7 +64,7 @@ describe('a server with traces and a JSON log', () => {
       .split('\n')
       .map((line) => JSON.parse(line));
     expect(entries).toMatchObject([
-      { executionId: 3, state: 'failed', message: expect.stringContaining('exited with code 3') },
+      { executionId: 3, type: 'roll"up', state: 'failed', message: expect.stringContaining('exited with code 3') },
     ]);
     await server.process.kill();
     await server.up();

@@ -118,6 +118,8 @@ export interface TaskEvent extends Omit<
   outputs: Record<string, string> | null;
   taskId: string | null;
   correlationId: string | null;
+  /** The deployer property `type`, or else the app's name. */
+  type: string | null;
 }
 
 export interface PlatformResource {

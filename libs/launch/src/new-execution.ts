@@ -43,6 +43,7 @@ export function newExecution(
   return {
     name: request.name,
     kind: plan.kind,
+    type: taskTypeOf(plan),
     platform: platform.name,
     priority: plan.policy?.priority ?? 0,
     capacity: process?.policy.capacity,
@@ -64,6 +65,10 @@ export function newExecution(
     }),
     createdBy: caller.name,
   };
+}
+
+export function taskTypeOf(plan: Plan): string | null {
+  return plan.policy?.type ?? (plan.kind === 'process' ? plan.app.name : null);
 }
 
 /** The properties as people may see them: placeholders filled in, secrets not. */

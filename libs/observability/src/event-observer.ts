@@ -42,13 +42,14 @@ export class EventObserver {
   }
 
   private observe(event: TaskEvent): void {
-    const { executionId, taskName, state, attempt, reason } = event;
+    const { executionId, taskName, type, state, attempt, reason } = event;
     this.tally.countTask(event);
     // Only what did not go as hoped has a reason.
     if (reason || this.resources.settings.logEvents) {
       this.resources.log(`Task ${taskName} is ${state}.${reason ? ` ${reason}` : ''}`, {
         executionId,
         taskName,
+        ...(type && { type }),
         state,
         attempt,
       });

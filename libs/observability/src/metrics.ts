@@ -6,11 +6,13 @@ import {
   readTotals,
   readVitals,
 } from '@millrace/store';
+import { labelled } from './series.js';
 import { BUCKETS, bucketSeries } from './tally.js';
+import { TYPE_EXECUTIONS, TYPE_RUN_SECONDS } from './type-totals.js';
 
 type Sample = [series: string, value: number];
 
-/** All metrics in Prometheus's text format. Labels come from fixed sets and from the settings. */
+/** All metrics in Prometheus's text format. */
 export async function metricsText({ database, broker, settings }: Resources): Promise<string> {
   const { pool } = database;
   const [totals, vitals, loads, processes, groups] = await Promise.all([
@@ -34,8 +36,10 @@ export async function metricsText({ database, broker, settings }: Resources): Pr
       name,
       'counter',
       help,
-      label ? values.map((value) => total(labelled(name, label, value))) : [total(name)],
+      label ? values.map((value) => total(labelled(name, { [label]: value }))) : [total(name)],
     );
+  const counterByType = (name: string, help: string): string =>
+    family(name, 'counter', help, [...totals].filter(([series]) => series.startsWith(`${name}{`)));
   const gauge = (name: string, help: string, value: number): string =>
     family(name, 'gauge', help, [[name, value]]);
   const gauges = (name: string, help: string, label: string, values: [string, number][]): string =>
@@ -43,7 +47,7 @@ export async function metricsText({ database, broker, settings }: Resources): Pr
       name,
       'gauge',
       help,
-      values.map(([each, value]) => [labelled(name, label, each), value]),
+      values.map(([each, value]) => [labelled(name, { [label]: each }), value]),
     );
   const histogram = (name: string, help: string): string => {
     let count = 0;
@@ -67,6 +71,8 @@ export async function metricsText({ database, broker, settings }: Resources): Pr
       'stopped',
       'lost',
     ]),
+    counterByType(TYPE_EXECUTIONS, 'Executions ended, by the type of their task.'),
+    counterByType(TYPE_RUN_SECONDS, 'The time that their last attempts ran.'),
     histogram(
       'millrace_execution_duration_seconds',
       'From the start of the last attempt to its end.',
@@ -137,10 +143,6 @@ export async function metricsText({ database, broker, settings }: Resources): Pr
       ]),
     ),
   ].join('');
-}
-
-function labelled(name: string, label: string, value: string): string {
-  return `${name}{${label}="${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"}`;
 }
 
 function family(name: string, type: string, help: string, samples: Sample[]): string {

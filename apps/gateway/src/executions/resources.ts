@@ -10,7 +10,7 @@ import {
   taskExecutionStatus,
   type ThinExecutionResource,
 } from '@millrace/contracts';
-import { groupOf, lockResource, schemaTargetOf, shownProperties, waitOf } from '@millrace/launch';
+import { groupOf, lockResource, schemaTargetOf, shownProperties, taskTypeOf, waitOf } from '@millrace/launch';
 import type { ExecutionRecord } from '@millrace/store';
 import type { Hal } from '../http/links.js';
 
@@ -82,7 +82,7 @@ export function executionResource(record: ExecutionRecord): ExecutionResource {
       deployer: mapValues(process?.deployerProperties ?? {}, ({ source }) => source),
     },
     priority: record.priority,
-    type: plan?.policy?.type ?? process?.app.name ?? null,
+    type: plan ? taskTypeOf(plan) : null,
     groupId: groupOf(record),
     dataSource: lock?.dataSource ?? null,
     interval: lock ? intervalText(lock) : null,

@@ -10,6 +10,7 @@ export type Generation = 'boot2' | 'boot3' | 'boot4';
 export interface NewExecution {
   name: string;
   kind: Plan['kind'];
+  type: string | null;
   platform: string;
   priority: number;
   /** Default: 1 for a process. */
@@ -41,9 +42,9 @@ const insert = prepared<{ position: number; id: number }>(`
       "refuseAbove" int, "parentId" bigint, "idempotencyKey" text, "taskId" text, "correlationId" text,
       generation text, "eventDestination" text, "eventArguments" json, plan json, "auditData" text,
       "createdBy" text, capacity int, "availabilityGroup" text, "launcherLabels" text[],
-      "heldBack" boolean)) WITH ORDINALITY AS g(name, kind, platform, priority, maximum, parent_id,
+      "heldBack" boolean, type text)) WITH ORDINALITY AS g(name, kind, platform, priority, maximum, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
-      audit_data, created_by, capacity, availability_group, launcher_labels, own_hold, position)
+      audit_data, created_by, capacity, availability_group, launcher_labels, own_hold, type, position)
   ), given AS (
     -- One that may have to wait for more than a slot takes none from those behind it.
     SELECT *, has_constraints::int * slots + sum((NOT has_constraints)::int * slots)
@@ -60,14 +61,14 @@ const insert = prepared<{ position: number; id: number }>(`
   ), added AS (
     INSERT INTO millrace.execution (id, state, name, kind, platform, priority, slots, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
-      external_id, app_task_name, constrained, held_back, availability_group, launcher_labels)
+      external_id, app_task_name, constrained, held_back, availability_group, launcher_labels, type)
     SELECT id, 'queued', name, kind, platform,
       CASE WHEN parent_id IS NULL OR priority <> 0 THEN priority
         ELSE coalesce((SELECT priority FROM millrace.execution WHERE id = a.parent_id), 0) END,
       slots, parent_id,
       idempotency_key, task_id, correlation_id, generation, event_destination, event_arguments, plan,
       left(name, 230) || '-' || id, name, has_constraints OR held_back, held_back,
-      availability_group, launcher_labels
+      availability_group, launcher_labels, type
     FROM admitted a ON CONFLICT DO NOTHING RETURNING *
   ), announced AS (${announceSql('added')}
   ), accepted AS (SELECT * FROM admitted WHERE id IN (SELECT id FROM added)

@@ -19,7 +19,7 @@ export function announceSql(source: string): string {
         CASE WHEN ended_at IS NOT NULL THEN coalesce(app_error_message, reason) END AS "errorMessage",
         external_id AS "externalExecutionId", event_arguments AS arguments,
         gen_random_uuid() AS "eventId", sequence, state, attempt, signal, reason, outputs,
-        task_id AS "taskId", correlation_id AS "correlationId",
+        task_id AS "taskId", correlation_id AS "correlationId", type,
         ${time('created_at')} AS "createTime") event)
     FROM ${source} ORDER BY id, sequence
     RETURNING ${signalSql(OUTBOX_SIGNAL)}`;

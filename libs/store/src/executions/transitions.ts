@@ -53,7 +53,7 @@ const save = prepared<{ id: number }>(`
     DELETE FROM millrace.app_argument WHERE execution_id = ANY(ARRAY(SELECT execution_id FROM replaced))
   ), announced AS (${announceSql(`(
     SELECT e.id, e.parent_id, e.name, e.external_id, e.task_id, e.correlation_id, e.event_destination,
-      e.event_arguments, e.app_error_message, e.created_at,
+      e.event_arguments, e.app_error_message, e.created_at, e.type,
       s.sequence, s.state, s.attempt, s.signal, s.reason,
       s.outputs, s."startedAt" AS started_at, s."endedAt" AS ended_at, s."exitCode" AS exit_code,
       CASE WHEN s.last THEN e.exit_message END AS exit_message
