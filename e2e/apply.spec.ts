@@ -126,6 +126,7 @@ schedules:
     ['tasks:\n  - name: ${values.absent}', /:2: There is no value "absent"/],
     ['tasks: []\ntask: []', /:2: "task" is not one of/],
     ['tasks:\n- {name: a, definition: report}\n- {name: a, definition: report}', /:3: .*twice/],
+    ['# old line ends\rtasks: []\rtask: []', /:3: "task" is not one of/],
     ['# nothing', /lists any of/],
   ])('refuses %j', async (text, message) => {
     expect((await applyText(text)).stderr).toMatch(message);

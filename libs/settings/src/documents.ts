@@ -4,6 +4,7 @@ import { describeError, MillraceError } from '@millrace/contracts';
 import { getProperties } from 'properties-file';
 import type * as Yaml from 'yaml';
 import { joinKey, splitKey, type Entry } from './entry.js';
+import { pastedSpaceIn, withLineFeeds, YAML_AS_WRITTEN } from './yaml-text.js';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_DEPTH = 64;
@@ -24,36 +25,19 @@ export function readJavaProperties(path: string): Record<string, string> {
 }
 
 /** The entries of each document. JSON is YAML too. Every value is the text that was written. */
-export function parseYamlDocuments(text: string, source: Source): Entry[][] {
+export function parseYamlDocuments(given: string, source: Source): Entry[][] {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- most starts read no YAML
   const { parseAllDocuments } = require('yaml') as typeof Yaml;
-  const options = {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
-  } satisfies Yaml.SchemaOptions;
+  const text = withLineFeeds(given);
   const pasted = pastedSpaceIn(text);
   if (pasted)
     throw unreadable(source.origin, `line ${pasted.line} has ${pasted.problem}`, pasted.remedy);
-  return parseAllDocuments(text, options).map((document) => {
+  return parseAllDocuments(text, YAML_AS_WRITTEN).map((document) => {
     const content = contentOf(document, source.origin);
     if (content === null) return [];
     if (content instanceof Map) return flatten(content, [], source);
     throw unreadable(source.origin, 'it holds no keys', 'Write "key: value", with the space.');
   });
-}
-
-/** YAML takes such a space for a letter, so that it would become a part of a key. */
-export function pastedSpaceIn(
-  yaml: string,
-): { line: number; problem: string; remedy: string } | undefined {
-  const line = yaml.split('\n').findIndex((text) => /^[ -]*(\w[\w.*-]*:)?\u00a0/.test(text)) + 1;
-  if (line === 0) return undefined;
-  return {
-    line,
-    problem: 'a no-break space, as text copied from a web page may',
-    remedy: 'Type a plain space in its place.',
-  };
 }
 
 function contentOf(document: Yaml.Document, origin: string): unknown {

@@ -32,6 +32,11 @@ describe('a properties file', () => {
     });
   });
 
+  it.each(['\r', '\r\n'])('is read as YAML whose lines end in %j', (end) => {
+    const text = ['# note', 'app:', '  a: b', '  c: |', '    d', '    e', ''].join(end);
+    expect(read('launch.yaml', text)).toEqual({ 'app.a': 'b', 'app.c': 'd\ne\n' });
+  });
+
   it('is read as JSON by its extension', () => {
     expect(read('launch.json', '{\n\t"app.a": {"b": 1.10}\n}')).toEqual({ 'app.a.b': '1.10' });
   });

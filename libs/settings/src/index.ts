@@ -1,5 +1,5 @@
 export { dataDirectory } from './data-directory.js';
-export { pastedSpaceIn, readText } from './documents.js';
+export { readText } from './documents.js';
 export { parseDuration } from './duration.js';
 export { relaxed } from './entry.js';
 export { loadSettings, type Settings, type SettingSources } from './load-settings.js';
@@ -12,3 +12,4 @@ export { settingFlags, type SettingFlag } from './table.js';
 export { ensureToken, readToken } from './token.js';
 export * as valueTypes from './values.js';
 export type { ValueType } from './values.js';
+export { pastedSpaceIn, withLineFeeds, YAML_AS_WRITTEN } from './yaml-text.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, MillraceError, isRecord } from '@millrace/contracts';
-import { pastedSpaceIn } from '@millrace/settings';
+import { pastedSpaceIn, withLineFeeds, YAML_AS_WRITTEN } from '@millrace/settings';
 import {
   type Alias,
   type Document,
@@ -58,7 +58,7 @@ export function filesIn(path: string): string[] {
 export function readDocuments(file: string, problems: string[]): SourceDocument[] {
   const text = reading(file, () => {
     if (statSync(file).size > LARGEST_FILE) throw new Error('it is larger than 8 MiB');
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    return withLineFeeds(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
   });
   const pasted = pastedSpaceIn(text);
   if (pasted) {
@@ -68,9 +68,7 @@ export function readDocuments(file: string, problems: string[]): SourceDocument[
   const lineCounter = new LineCounter();
   const at = (offset = 0): string => `${file}:${lineCounter.linePos(offset).line}`;
   const documents = parseAllDocuments(text, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
+    ...YAML_AS_WRITTEN,
     // The long form quotes the line, which may hold a password.
     prettyErrors: false,
     lineCounter,
