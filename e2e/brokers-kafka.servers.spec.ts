@@ -1,9 +1,8 @@
-import { plainKafkaClient, startKafka } from '@millrace/testing';
-import { Kafka, logLevel } from 'kafkajs';
+import { plainKafka, plainKafkaClient, startKafka } from '@millrace/testing';
 import { servicesContract } from './services.contract.js';
 
 async function rewindLaunchers(url: string) {
-  const admin = new Kafka({ brokers: [new URL(url).host], logLevel: logLevel.NOTHING }).admin();
+  const admin = (await plainKafka(url)).admin();
   await admin.connect();
   const partitions = [{ partition: 0, offset: '0' }];
   await admin

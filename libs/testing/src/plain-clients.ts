@@ -1,5 +1,6 @@
-// A user's side of the broker, written with nothing of Millrace's.
+// A user's side of the broker, which knows nothing of Millrace's formats.
 import { createHash } from 'node:crypto';
+import type { Kafka } from 'kafkajs';
 
 export interface PlainClient {
   /** Publishes launch requests, and resolves once the broker has confirmed them. */
@@ -42,9 +43,16 @@ export const plainRabbitMqClient: ConnectPlainClient = async (url, onEvent) => {
   };
 };
 
+/** kafkajs as it comes, but for its fault that keeps an idle connection busy. */
+export async function plainKafka(url: string): Promise<Kafka> {
+  const { Kafka, logLevel } = (await import('kafkajs')).default;
+  await import('@millrace/broker/kafka-idle-timers');
+  return new Kafka({ brokers: [new URL(url).host], logLevel: logLevel.NOTHING });
+}
+
 export const plainKafkaClient: ConnectPlainClient = async (url, onEvent) => {
-  const { Kafka, logLevel, Partitioners } = (await import('kafkajs')).default;
-  const kafka = new Kafka({ brokers: [new URL(url).host], logLevel: logLevel.NOTHING });
+  const { Partitioners } = (await import('kafkajs')).default;
+  const kafka = await plainKafka(url);
   const admin = kafka.admin();
   const producer = kafka.producer({ createPartitioner: Partitioners.DefaultPartitioner });
   const consumer = kafka.consumer({ groupId: 'user', maxWaitTimeInMs: 250 });

@@ -3,9 +3,8 @@ import { connect as connectTls } from 'node:tls';
 import kafkajs, { type Cluster, type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
 import type { BrokerAddress } from '../remote/broker-url.js';
 import { readEveryCompression } from './codecs.js';
-import { quietenIdleConnections } from './idle-timers.js';
+import './idle-timers.js';
 
-quietenIdleConnections();
 readEveryCompression();
 
 /** Few and short, because a client that keeps failing is replaced by a new one. */

@@ -6,15 +6,14 @@ interface RequestQueueInternals {
   scheduleCheckPendingRequests(): void;
 }
 
+const { prototype } = RequestQueue as { prototype: RequestQueueInternals };
+const schedule = prototype.scheduleCheckPendingRequests;
+
 /**
  * In kafkajs 2.2.4 a connection with no request pending sets a timer with a negative delay, whose
  * callback sets it again: a thousand wake-ups a second. No option prevents that, and queueing a
  * request sets the timer anyway.
  */
-export function quietenIdleConnections(): void {
-  const { prototype } = RequestQueue as { prototype: RequestQueueInternals };
-  const schedule = prototype.scheduleCheckPendingRequests;
-  prototype.scheduleCheckPendingRequests = function (this: RequestQueueInternals): void {
-    if (this.pending.length > 0) schedule.call(this);
-  };
-}
+prototype.scheduleCheckPendingRequests = function (this: RequestQueueInternals): void {
+  if (this.pending.length > 0) schedule.call(this);
+};

@@ -3,8 +3,8 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { eventually, installKafka, startKafka } from '@millrace/testing';
-import { Kafka, logLevel, Partitioners } from 'kafkajs';
+import { eventually, installKafka, plainKafka, startKafka } from '@millrace/testing';
+import { Partitioners } from 'kafkajs';
 import { brokerContract } from '../broker.contract.js';
 import { brokerHarness, failure, numbers, unique } from '../fixtures/harness.js';
 import { transportContract } from '../nest/transport.contract.js';
@@ -24,7 +24,7 @@ describe('Kafka', () => {
 
     beforeEach(async () => {
       [destination, group] = [unique(), unique('billing')];
-      kafka = new Kafka({ brokers: [new URL(server.url).host], logLevel: logLevel.NOTHING });
+      kafka = await plainKafka(server.url);
       admin = kafka.admin();
       harness.afterTest(() => admin.disconnect());
       await admin.connect();
