@@ -166,6 +166,8 @@ describe('the morning after', () => {
     await page.goBack();
     await button('Restart').click();
     await seeState('completed');
+    await page.goto('jobs');
+    await see(/^[\d.]+ m?s$/, row('completed'));
   });
 
   it('replays dead letters once their subscription is mended', async () => {
@@ -293,6 +295,13 @@ it('creates a schedule with its next firings in view, backfills and pauses it', 
   await see('completed', row('2021-01-01 04:15'));
   await button('Pause').click();
   await seeState('paused');
+
+  await eventually(async () => expect(await button('Cancel backfill').count()).toBe(0));
+  await server.client.schedules.backfill('new-year', { from: '2022-01-01', to: '2022-01-01' });
+  await button('Cancel backfill').click();
+  await submit('Cancel backfill');
+  await see('cancelled', row('2022-01-01 04:15'));
+  await button('Cancel backfill').waitFor({ state: 'detached' });
 });
 
 it('scales a stream, shows its log, and rolls it back', async () => {

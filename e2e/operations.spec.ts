@@ -64,7 +64,12 @@ describe('a server with traces and a JSON log', () => {
       .split('\n')
       .map((line) => JSON.parse(line));
     expect(entries).toMatchObject([
-      { executionId: 3, type: 'roll"up', state: 'failed', message: expect.stringContaining('exited with code 3') },
+      {
+        executionId: 3,
+        type: 'roll"up',
+        state: 'failed',
+        message: expect.stringContaining('exited with code 3'),
+      },
     ]);
     await server.process.kill();
     await server.up();

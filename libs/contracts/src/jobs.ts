@@ -89,6 +89,8 @@ export interface JobExecutionResource extends JobSummary {
 export interface ThinJobExecutionResource extends JobSummary {
   instanceId: number;
   startDateTime: string | null;
+  /** Exact, where `duration` has whole seconds. */
+  durationMs: number;
   status: JobStatus;
 }
 

@@ -65,6 +65,8 @@ export interface ScheduleResource extends ScheduleSettings {
 export interface DetailedScheduleResource extends ScheduleResource {
   /** The next occurrences, each with the offset of the schedule's zone. */
   nextFireTimes: string[];
+  /** How many runs of its backfills have yet to be launched. */
+  waitingBackfill: number;
   /** After a change: the parts of it that have no effect. */
   warnings: string[];
 }

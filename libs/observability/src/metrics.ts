@@ -39,7 +39,12 @@ export async function metricsText({ database, broker, settings }: Resources): Pr
       label ? values.map((value) => total(labelled(name, { [label]: value }))) : [total(name)],
     );
   const counterByType = (name: string, help: string): string =>
-    family(name, 'counter', help, [...totals].filter(([series]) => series.startsWith(`${name}{`)));
+    family(
+      name,
+      'counter',
+      help,
+      [...totals].filter(([series]) => series.startsWith(`${name}{`)),
+    );
   const gauge = (name: string, help: string, value: number): string =>
     family(name, 'gauge', help, [[name, value]]);
   const gauges = (name: string, help: string, label: string, values: [string, number][]): string =>

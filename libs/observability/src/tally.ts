@@ -49,7 +49,8 @@ export class Tally {
     if (!isFinal(state)) return;
     this.add(labelled('millrace_executions_total', { state }), 1);
     this.observe('millrace_execution_duration_seconds', startTime, endTime);
-    if (type) this.typedEnds.push({ type, state, seconds: secondsBetween(startTime, endTime) ?? 0 });
+    if (type)
+      this.typedEnds.push({ type, state, seconds: secondsBetween(startTime, endTime) ?? 0 });
   }
 
   countStep({ endTime, readCount, writeCount, skipCount }: StepCounts): void {

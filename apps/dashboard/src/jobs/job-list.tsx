@@ -4,7 +4,7 @@ import { ExecutionLink, pathTo, To } from '../parts/links.js';
 import { Brief, PagedList } from '../parts/list.js';
 import { Empty } from '../parts/notes.js';
 import { State } from '../parts/state.js';
-import { Time } from '../parts/time.js';
+import { formatDuration, Time } from '../parts/time.js';
 import { client } from '../server/client.js';
 
 export function InstanceLink({ id }: { id: number }): ReactNode {
@@ -30,7 +30,8 @@ export function JobList({ query }: { query: JobQuery }): ReactNode {
         ),
         Status: ({ status }) => <State state={status} />,
         Started: ({ startDateTime }) => <Time at={startDateTime} />,
-        Duration: ({ duration }) => duration,
+        Duration: ({ startDateTime, durationMs }) =>
+          startDateTime && <span className="nowrap">{formatDuration(durationMs)}</span>,
         Steps: ({ stepExecutionCount }) => stepExecutionCount,
         Instance: ({ instanceId }) => <InstanceLink id={instanceId} />,
         Execution: ({ taskExecutionId }) => <ExecutionLink id={taskExecutionId} />,

@@ -14,21 +14,13 @@ export function PauseOrResume({
   of: ScheduleResource;
   small?: boolean;
 }): ReactNode {
-  return paused ? (
+  return (
     <Action
       small={small}
-      label="Resume"
+      label={paused ? 'Resume' : 'Pause'}
       role="SCHEDULE"
-      icon={Play}
-      run={() => client.schedules.resume(scheduleName)}
-    />
-  ) : (
-    <Action
-      small={small}
-      label="Pause"
-      role="SCHEDULE"
-      icon={Pause}
-      run={() => client.schedules.pause(scheduleName)}
+      icon={paused ? Play : Pause}
+      run={() => client.schedules[paused ? 'resume' : 'pause'](scheduleName)}
     />
   );
 }

@@ -32,7 +32,7 @@ export default function SchedulePage(): ReactNode {
         {(found) => (
           <>
             <Settings of={found} />
-            <History name={name} />
+            <History of={found} />
           </>
         )}
       </Loaded>
@@ -93,7 +93,8 @@ function Settings({ of: schedule }: { of: DetailedScheduleResource }): ReactNode
   );
 }
 
-function History({ name }: { name: string }): ReactNode {
+function History({ of: schedule }: { of: DetailedScheduleResource }): ReactNode {
+  const name = schedule.scheduleName;
   async function cancel(): Promise<void> {
     notify(`Runs cancelled: ${(await client.schedules.cancelBackfill(name)).cancelled}.`);
   }
@@ -101,14 +102,16 @@ function History({ name }: { name: string }): ReactNode {
     <Section
       title="History"
       actions={
-        <RiskyAction
-          small
-          label="Cancel backfill"
-          role="SCHEDULE"
-          title="Cancel the backfill?"
-          consequence="Its runs that still wait are dropped. Those under way go on."
-          run={cancel}
-        />
+        schedule.waitingBackfill > 0 && (
+          <RiskyAction
+            small
+            label="Cancel backfill"
+            role="SCHEDULE"
+            title="Cancel the backfill?"
+            consequence="Its runs that still wait are dropped. Those under way go on."
+            run={cancel}
+          />
+        )
       }
     >
       <PagedList

@@ -10,7 +10,14 @@ import {
   taskExecutionStatus,
   type ThinExecutionResource,
 } from '@millrace/contracts';
-import { groupOf, lockResource, schemaTargetOf, shownProperties, taskTypeOf, waitOf } from '@millrace/launch';
+import {
+  groupOf,
+  lockResource,
+  schemaTargetOf,
+  shownProperties,
+  taskTypeOf,
+  waitOf,
+} from '@millrace/launch';
 import type { ExecutionRecord } from '@millrace/store';
 import type { Hal } from '../http/links.js';
 

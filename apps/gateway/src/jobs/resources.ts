@@ -49,7 +49,13 @@ export function jobResource(
 
 export function thinJobResource(job: JobRecord, hal: Hal): ThinJobExecutionResource {
   const { instanceId, status, startTime } = job;
-  return { ...summary(job, hal), instanceId, status, startDateTime: time(startTime) };
+  return {
+    ...summary(job, hal),
+    instanceId,
+    status,
+    startDateTime: time(startTime),
+    durationMs: durationOf(job),
+  };
 }
 
 export function stepDetail(

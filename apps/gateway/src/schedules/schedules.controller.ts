@@ -8,7 +8,12 @@ import {
 import { Text } from '@millrace/contracts/schemas';
 import { getSchedule, invalidSchedule, Schedules, Timetable } from '@millrace/schedules';
 import { Resources } from '@millrace/service';
-import { listSchedules, readLatestFirings, type StoredSchedule } from '@millrace/store';
+import {
+  countWaitingBackfill,
+  listSchedules,
+  readLatestFirings,
+  type StoredSchedule,
+} from '@millrace/store';
 import { Controller, Delete, Get, Headers, HttpCode, Post, Put, UseGuards } from '@nestjs/common';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
@@ -156,12 +161,19 @@ export class SchedulesController {
     warnings: string[],
     hal: Hal,
   ): Promise<DetailedScheduleResource> {
-    const schedule = await getSchedule(this.resources.database.pool, name);
+    const { pool } = this.resources.database;
+    const schedule = await getSchedule(pool, name);
+    const waitingBackfill = await countWaitingBackfill(pool, schedule.id);
     const timetable = await Timetable.of(schedule.settings);
     const nextFireTimes = schedule.nextAt
       ? timetable.preview(new Date(schedule.nextAt.getTime() - 1), TIMES_SHOWN)
       : [];
-    return { ...(await this.presenter([schedule], hal))(schedule), nextFireTimes, warnings };
+    return {
+      ...(await this.presenter([schedule], hal))(schedule),
+      nextFireTimes,
+      waitingBackfill,
+      warnings,
+    };
   }
 
   /** Reads the latest firings of all the schedules at once. */

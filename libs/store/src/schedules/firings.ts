@@ -135,9 +135,19 @@ export async function settleFirings(tx: Queryable, outcomes: FiringOutcome[]): P
   );
 }
 
+const WAITING_BACKFILL = `schedule_id = $1 AND state = 'waiting' AND cause = 'backfill'`;
+
+const countWaiting = prepared<{ count: number }>(
+  `SELECT count(*) FROM millrace.firing WHERE ${WAITING_BACKFILL}`,
+);
+
+export async function countWaitingBackfill(db: Queryable, scheduleId: number): Promise<number> {
+  return (await countWaiting(db, scheduleId))[0]?.count ?? 0;
+}
+
 const cancel = prepared(`
   UPDATE millrace.firing SET state = 'cancelled', open = false
-  WHERE schedule_id = $1 AND state = 'waiting' AND cause = 'backfill' RETURNING id`);
+  WHERE ${WAITING_BACKFILL} RETURNING id`);
 
 export async function cancelWaitingBackfill(tx: Queryable, scheduleId: number): Promise<number> {
   return (await cancel(tx, scheduleId)).length;
