@@ -165,20 +165,26 @@ export class Launcher implements OnApplicationBootstrap, BeforeApplicationShutdo
     const { database, settings } = this.resources;
     const { reviewDue } = this;
     this.decisionsDue = this.reviewDue = false;
-    return database.transaction(async (tx) => {
-      const [, saved] = await Promise.all([
-        lockExecutions(tx),
-        saveTransitions(tx, transitions),
-        reviewDue && reviewNestedWaiters(tx),
-      ]);
-      await settleLocks(tx);
-      const claimed = this.home.takesWork()
-        ? await claimPlaced(tx, this.home.id, settings.platforms)
-        : [];
-      const [retryInMs, undecided] = await Promise.all([msUntilNextRetry(tx), needsDecisions(tx)]);
-      this.decisionsDue ||= undecided;
-      return { saved, claimed, retryInMs };
-    });
+    return database.transaction(
+      async (tx) => {
+        const [, saved] = await Promise.all([
+          lockExecutions(tx),
+          saveTransitions(tx, transitions),
+          reviewDue && reviewNestedWaiters(tx),
+        ]);
+        await settleLocks(tx);
+        const claimed = this.home.takesWork()
+          ? await claimPlaced(tx, this.home.id, settings.platforms)
+          : [];
+        const [retryInMs, undecided] = await Promise.all([
+          msUntilNextRetry(tx),
+          needsDecisions(tx),
+        ]);
+        this.decisionsDue ||= undecided;
+        return { saved, claimed, retryInMs };
+      },
+      { hot: true },
+    );
   }
 
   /** Brings memory in line with the store: adoption after a restart, missed stops, lapsed leases. */

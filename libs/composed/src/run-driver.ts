@@ -61,7 +61,9 @@ export class RunDriver {
     const planned = await Promise.all(
       start.map((label) => planStep(planner, database.pool, run, label, outputs)),
     );
-    const begun = await database.transaction((tx) => recordTurn(tx, run, seen, decision, planned));
+    const begun = await database.transaction((tx) => recordTurn(tx, run, seen, decision, planned), {
+      hot: true,
+    });
     if (ending) return 'over';
     for (const step of [...changed, ...begun]) run.steps.set(step);
     this.copiedTurn = seen.turn + 1;

@@ -32,11 +32,8 @@ export class Launches {
   );
 
   private readonly enqueue = batched(async (executions: NewExecution[]) => {
-    const { database } = this.resources;
-    if (executions.every(({ refuseAbove }) => refuseAbove === null))
-      return enqueueExecutions(database.pool, executions);
-    const [, ids] = await database.atomically((tx) => [
-      lockExecutions(tx),
+    const [, ids] = await this.resources.database.atomically((tx) => [
+      executions.some(({ refuseAbove }) => refuseAbove !== null) && lockExecutions(tx),
       enqueueExecutions(tx, executions),
     ]);
     return ids;

@@ -3,16 +3,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError, type ErrorKind, MillraceError } from '@millrace/contracts';
 import {
   advanceOutbox,
+  keepPlans,
   OUTBOX_SIGNAL,
   type OutboxRow,
   type Queryable,
   type Session,
   tryOwnOutbox,
+  URGENT,
 } from '@millrace/store';
 import { Loop } from './loop.js';
 import type { Resources } from './resources.js';
 
 const BATCH_SIZE = 1000;
+/** News of progress waits this long for more, so that publishing it does not slow the work down. */
+const GATHER_MS = 25;
 const STAND_BY_MS = 1000;
 const SWEEP_MS = 10_000;
 const REFUSALS: ErrorKind[] = ['too-large', 'invalid', 'forbidden', 'conflict'];
@@ -34,13 +38,17 @@ export class OutboxRelay {
     const { database, log } = resources;
     this.session = database.session(async (client, lost) => {
       while (!(await tryOwnOutbox(client))) await sleep(STAND_BY_MS, null, { signal: lost });
+      await keepPlans(client);
       const loop = new Loop({ purpose: 'publish events', log, sweepMs: SWEEP_MS }, () =>
         this.relay(client),
       );
       this.loop = loop;
-      loop.wakeOn(database.signals.on(OUTBOX_SIGNAL));
+      const signals = database.signals
+        .on(OUTBOX_SIGNAL)
+        .subscribe((subject) => (subject === URGENT ? loop.wake() : loop.wakeIn(GATHER_MS)));
       loop.wake();
       if (!lost.aborted) await once(lost, 'abort');
+      signals.unsubscribe();
       await loop.stop();
     });
   }

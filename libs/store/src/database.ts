@@ -4,7 +4,7 @@ import { DataSource } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 import { entities } from './entities.js';
 import { migrate, migrations } from './migrations/index.js';
-import { type Queryable, types } from './queries.js';
+import { type Queryable, STORED_PLANS, types } from './queries.js';
 import { Session } from './session.js';
 import { Signals } from './signals.js';
 
@@ -13,6 +13,8 @@ import { Signals } from './signals.js';
 // pg reads times in no other style than ISO.
 const SESSION_OPTIONS =
   '-c enable_seqscan=off -c jit=off -c idle_in_transaction_session_timeout=30s -c DateStyle=ISO';
+
+const BEGIN_HOT = `BEGIN; SET LOCAL ${STORED_PLANS}`;
 
 // SQLSTATE classes 08, 53 and 57P are connection, resources and shutdown; 25P03 is that timeout.
 const LOST_CONNECTION = /^(08|53|57P|25P03|E[A-Z]+$|EAI_|ERR_(SOCKET|SSL|STREAM|TLS)_)/;
@@ -55,10 +57,17 @@ export class Database {
     return new Database(url, orm);
   }
 
-  /** Statements that are started together travel together, along with the BEGIN. */
-  async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+  /**
+   * Statements that are started together travel together, along with the BEGIN. A `hot` transaction
+   * is on the path of launches, and its statements are planned without regard to their values.
+   */
+  async transaction<T>(work: (tx: Queryable) => Promise<T>, { hot = false } = {}): Promise<T> {
     return this.withClient(async (client) => {
-      const [, result] = await allSettledOrThrow([client.query('BEGIN'), work(client)]);
+      sendTogether(client);
+      const [, result] = await allSettledOrThrow([
+        client.query(hot ? BEGIN_HOT : 'BEGIN'),
+        work(client),
+      ]);
       // After a failed statement whose error was caught, COMMIT rolls back and reports no error.
       const { command } = await client.query('COMMIT');
       if (command !== 'COMMIT') throw new Error('A statement failed, so nothing was committed.');
@@ -66,16 +75,14 @@ export class Database {
     });
   }
 
-  /** A transaction in one round trip. Each step must send its one statement before it awaits. */
+  /** A hot transaction in one round trip. Each step must send its one statement before it awaits. */
   async atomically<T extends readonly unknown[] | []>(
     steps: (tx: Queryable) => T,
   ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
     return this.withClient(async (client) => {
-      const socket = client.connection.stream;
-      socket.cork();
-      process.nextTick(() => socket.uncork());
+      sendTogether(client);
       const [, results] = await allSettledOrThrow([
-        client.query('BEGIN'),
+        client.query(BEGIN_HOT),
         allSettledOrThrow(steps(client)),
         client.query('COMMIT'),
       ]);
@@ -149,6 +156,12 @@ export function connection(url: string): pg.ClientConfig {
     keepAliveInitialDelayMillis: 10_000,
     types,
   };
+}
+
+/** Makes one write of the statements that are started in this tick. */
+function sendTogether({ connection: { stream } }: pg.PoolClient): void {
+  stream.cork();
+  process.nextTick(() => stream.uncork());
 }
 
 /** Like `Promise.all`, but nothing is still using the connection when it rejects. */

@@ -27,6 +27,17 @@ export function prepared<Row = never>(
 }
 
 /**
+ * PostgreSQL plans a prepared statement anew at each call for as long as its stored plan looks dearer
+ * than those made earlier, when a queue was shorter. That costs more than running it.
+ */
+export const STORED_PLANS = 'plan_cache_mode = force_generic_plan';
+
+/** For a session that runs only prepared statements. */
+export async function keepPlans(session: Queryable): Promise<void> {
+  await session.query(`SET ${STORED_PLANS}`);
+}
+
+/**
  * An array parameter whose length the planner cannot see. It would otherwise find a short array
  * cheaper than its stored plan assumes, and plan the statement anew at each call.
  */

@@ -75,7 +75,7 @@ export class Channel<In, Out> {
     return this.closed;
   }
 
-  private flush(): void {
+  flush(): void {
     if (this.outgoing.length > 0 && this.socket.writable) {
       this.socket.write(`${JSON.stringify(this.outgoing)}\n`);
     }

@@ -1,3 +1,4 @@
+import { OUTBOX_SIGNAL, URGENT } from '../outbox/outbox.js';
 import { prepared, type Queryable, storableJson } from '../queries.js';
 import { signalSql } from '../signals.js';
 import { type AttemptResult, ExecutionSignal, FINAL, type Progress } from './execution.js';
@@ -60,7 +61,8 @@ const save = prepared<{ id: number }>(`
     FROM step s JOIN saved e USING (id) WHERE s.sequence > s."fromSequence") changed`)})
   SELECT id,
     CASE WHEN ${FINAL} THEN ${signalSql(ExecutionSignal.ended, 'id')} END,
-    CASE WHEN ${FINAL} AND parent_id IS NOT NULL THEN ${signalSql(ExecutionSignal.graph, 'parent_id')} END,
+    CASE WHEN ${FINAL} AND parent_id IS NOT NULL THEN ${signalSql(ExecutionSignal.graph, 'parent_id')}
+         WHEN ${FINAL} THEN ${signalSql(OUTBOX_SIGNAL, `'${URGENT}'`)} END,
     CASE WHEN newly_stopped AND kind = 'graph' THEN ${signalSql(ExecutionSignal.graph, 'id')}
          WHEN newly_stopped THEN ${signalSql(ExecutionSignal.stop, 'id')} END
   FROM saved`);

@@ -2,6 +2,8 @@ import { prepared, type Queryable } from '../queries.js';
 import { signalSql } from '../signals.js';
 
 export const OUTBOX_SIGNAL = 'outbox';
+/** The signal's subject when somebody is likely to be waiting for the message. */
+export const URGENT = 'urgent';
 
 export interface OutboxMessage {
   destination: string;
@@ -22,7 +24,7 @@ const insert = prepared(`
     INSERT INTO millrace.outbox (destination, key, body, headers)
     SELECT * FROM json_to_recordset($1) AS m(destination text, key text, body text, headers json)
   )
-  SELECT ${signalSql(OUTBOX_SIGNAL)}`);
+  SELECT ${signalSql(OUTBOX_SIGNAL, `'${URGENT}'`)}`);
 
 /** Queues messages for the broker. They leave only if the caller's transaction commits. */
 export async function addToOutbox(db: Queryable, messages: OutboxMessage[]): Promise<void> {

@@ -11,6 +11,7 @@ import {
 import { TaskTable } from './task-table.js';
 
 const checkMs = 1000;
+const sliceMs = 15;
 const idleChecks = 3;
 
 type Client = Channel<ToSupervisor, FromSupervisor>;
@@ -19,6 +20,9 @@ type Client = Channel<ToSupervisor, FromSupervisor>;
 export class Supervisor {
   private readonly clients = new Set<Client>();
   private readonly tasks: TaskTable;
+  /** One for all clients, so that a restarted launcher sees the starts that the last one asked for. */
+  private readonly inbox: [ToSupervisor, Client][] = [];
+  private isWorking = false;
   private idleFor = 0;
   private leaving = false;
 
@@ -43,10 +47,26 @@ export class Supervisor {
   }
 
   private accept(socket: Socket): void {
-    const client: Client = new Channel(socket, (message) => this.receive(message, client));
+    const client: Client = new Channel(socket, (message) => {
+      this.inbox.push([message, client]);
+      if (!this.isWorking) setImmediate(() => this.work());
+      this.isWorking = true;
+    });
     this.idleFor = 0;
     this.clients.add(client);
     void client.closed.then(() => this.clients.delete(client));
+  }
+
+  /**
+   * Spawns block, so a long row of them is broken up to report exits. The launcher then fills those
+   * slots meanwhile, and the two do not take turns at waiting.
+   */
+  private work(): void {
+    for (const client of this.clients) client.flush();
+    const until = performance.now() + sliceMs;
+    for (let next; performance.now() < until && (next = this.inbox.shift());) this.receive(...next);
+    this.isWorking = this.inbox.length > 0;
+    if (this.isWorking) setImmediate(() => this.work());
   }
 
   private receive(message: ToSupervisor, client: Client): void {
