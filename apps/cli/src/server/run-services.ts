@@ -14,6 +14,7 @@ import { type LoggerService, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FrontDoor } from './front-door.js';
+import { releaseStartUpMemory } from './start-up-memory.js';
 
 const MODULES: Record<ServiceName, Type> = {
   gateway: GatewayModule,
@@ -59,6 +60,7 @@ export async function runServices(
   const housekeeping = [new OutboxRelay(resources, observer), new LeaseWatch(resources), heartbeat];
   // A server that says it is ready must also be listed as running.
   await heartbeat.begun;
+  releaseStartUpMemory();
 
   door?.attend({
     handle: names.includes('gateway')
