@@ -239,7 +239,7 @@ it('stops looking at guesses from an address, while tokens in use go on working'
       statusOf(`millrace_guess${guess}`, 'GET', '/apps', from('127.0.0.9')),
     ),
   );
-  expect(new Set(statuses)).toEqual(new Set([401, 429]));
+  expect(statuses.toSorted()).toEqual([...Array(20).fill(401), ...Array(10).fill(429)]);
   expect(await statusOf(server.token, 'GET', '/apps', from('127.0.0.9'))).toBe(200);
   expect(await statusOf(unused, 'GET', '/apps', from('127.0.0.10'))).toBe(200);
 });

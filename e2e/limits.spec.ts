@@ -12,6 +12,9 @@ const unique = () => `n${count++}`;
 beforeAll(async () => {
   server = await TestServer.start();
   await server.script('nothing', 'true');
+  const hourly = { taskDefinitionName: 'nothing', expression: '@hourly', paused: true };
+  await server.client.schedules.create({ scheduleName: 'paused', ...hourly });
+  await server.script('message', `printf "%0$1d" 1 > "$MILLRACE_EXIT_MESSAGE_FILE"`);
   await server.script('outputs', `printf "a=%0$(($1 - 3))d\\n" 0 > "$MILLRACE_OUTPUTS_FILE"`);
 });
 afterEach(() => driver.streams.destroyAll());
@@ -34,6 +37,15 @@ async function isAnswered(request: Promise<Response>) {
 
 const transforming = (expression) =>
   driver.deploy(`:${unique()} > transform --expression=${expression} | log`);
+
+const backfill = (count, concurrency) => {
+  const hour = (number) => new Date(Date.UTC(2020, 0, 1, number)).toISOString();
+  return server.client.schedules.backfill('paused', {
+    from: hour(1),
+    to: hour(count),
+    concurrency,
+  });
+};
 
 const LIMITS: [string, number, (size: number) => Promise<unknown>, RegExp][] = [
   [
@@ -69,6 +81,21 @@ const LIMITS: [string, number, (size: number) => Promise<unknown>, RegExp][] = [
     (size) => completes({ deploymentProps: { 'deployer.*.retries': `${size}` } }),
     /"retries" is "1001"/,
   ],
+  [
+    "bytes of a task's context",
+    124 * KiB,
+    (size) =>
+      completes({ deploymentProps: { 'deployer.*.context.a': x(size - '{"a":""}'.length) } }),
+    /context.*too large/,
+  ],
+  [
+    'requests in one array',
+    10_000,
+    (size) => server.client.tasks.launchAll(Array(size).fill({ name: 'undefined' })),
+    /limit is 10000/,
+  ],
+  ['occurrences of a backfill', 10_000, (size) => backfill(size, 1), /more than 10000/],
+  ['runs of a backfill at once', 100, (size) => backfill(1, size), /concurrency.*100/],
   ['bytes of outputs', 64 * KiB, (size) => completes({ name: 'outputs', args: [`${size}`] }), /64/],
   [
     "attempts of a subscription's action",
@@ -139,4 +166,18 @@ const LIMITS: [string, number, (size: number) => Promise<unknown>, RegExp][] = [
 it.each(LIMITS)('limits the %s to %i', async (_, limit, attempt, reason) => {
   await attempt(limit);
   await expect(attempt(limit + 1)).rejects.toThrow(reason);
+});
+
+it('keeps 2,500 characters of an exit message', async () => {
+  const messageOf = async (size) =>
+    (await server.run({ name: 'message', args: [size] })).exitMessage;
+  expect(await messageOf('2500')).toBe(`${'0'.repeat(2499)}1`);
+  expect(await messageOf('2501')).toBe('0'.repeat(2500));
+});
+
+it('takes a larger page for one of 2,000', async () => {
+  for (const size of [2000, 2001]) {
+    const { page } = await (await server.fetch(`/tasks/executions?size=${size}`)).json();
+    expect(page.size).toBe(2000);
+  }
 });

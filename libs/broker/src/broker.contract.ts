@@ -5,7 +5,7 @@ import { failure, numbers, unique } from './fixtures/harness.js';
 
 const quickly = { backOffInitialInterval: 5, backOffMaxInterval: 20 };
 
-export function brokerContract(harness) {
+export function brokerContract(harness, { largestBody = 16 * 2 ** 20 } = {}) {
   const { connect, collect } = harness;
   let destination, group, publisher;
   const send = (bodies, keyOf?) =>
@@ -173,14 +173,31 @@ export function brokerContract(harness) {
     });
 
     it.each([
-      ['a body of 17 MiB', { body: Buffer.alloc(17 * 2 ** 20) }, 'too-large'],
-      ['a header of 40 KB', { headers: { note: 'x'.repeat(40_000) } }, 'too-large'],
       ['an empty destination', { destination: '' }, 'invalid'],
-      ['an endless destination', { destination: 'x'.repeat(300) }, 'invalid'],
+      ['a destination of 201 bytes', { destination: 'x'.repeat(201) }, 'invalid'],
     ])('refuses %s', async (_what, fault, kind) => {
       const published = publisher.publish([{ destination, body: '', ...fault }]);
       await expect(published).rejects.toMatchObject({ kind });
     });
+  });
+
+  it('carries a message that is at every limit, also as a dead letter, and none past one', async () => {
+    const of = { destination: destination.padEnd(199 - group.length, 'x'), group };
+    const headers = { contentType: 'text/plain', note: '' };
+    headers.note = 'x'.repeat(32 * 1024 - JSON.stringify(['k', headers]).length);
+    const body = Buffer.alloc(largestBody, 'x');
+    const largest = { destination: of.destination, key: 'k', headers, body };
+    const handler = jest.fn().mockRejectedValueOnce(failure('invalid', 'é'.repeat(50_000)));
+    const { messages } = await collect(of, handler);
+    await publisher.publish([largest]);
+    await eventually(async () => expect(await publisher.deadLetters.count(of)).toBe(1));
+    await publisher.deadLetters.replay(of);
+    await eventually(() => expect(messages.length).toBe(1));
+    expect([messages[0].headers, messages[0].body.equals(body)]).toEqual([headers, true]);
+
+    await expect(publisher.declareGroup(of.destination, `${group}x`)).rejects.toThrow('cannot use');
+    for (const more of [{ key: 'kk' }, { body: Buffer.alloc(largestBody + 1) }])
+      await expect(publisher.publish([{ ...largest, ...more }])).rejects.toThrow('too large');
   });
 
   describe('failures', () => {

@@ -138,6 +138,19 @@ describe('after downtime', () => {
   ])('%s within %s at %s', async (catchUp, window, now, expected) => {
     expect(await due(catchUp, window, now)).toEqual(expected);
   });
+
+  it.each([
+    [1000, undefined],
+    [1001, { first: hour(1), last: hour(1) }],
+  ])('catches up on the newest 1,000 of %i', async (missed, expected) => {
+    const now = new Date(hour(missed).getTime() + 60_000);
+    const { dropped, caughtUp } = dueOccurrences(
+      await of('@hourly'),
+      { catchUp: 'all', catchUpWindow: '100d' },
+      { first: hour(1), now, missedBefore: now },
+    );
+    expect([dropped, caughtUp.length, caughtUp.at(-1)]).toEqual([expected, 1000, hour(missed)]);
+  });
 });
 
 describe('a backfill range', () => {

@@ -37,6 +37,10 @@ describe('a properties file', () => {
     expect(read('launch.yaml', text)).toEqual({ 'app.a': 'b', 'app.c': 'd\ne\n' });
   });
 
+  it('may have 1 MiB', () => {
+    expect(read('launch.yaml', 'a: b\n#'.padEnd(2 ** 20))).toEqual({ a: 'b' });
+  });
+
   it('is read as JSON by its extension', () => {
     expect(read('launch.json', '{\n\t"app.a": {"b": 1.10}\n}')).toEqual({ 'app.a.b': '1.10' });
   });

@@ -54,7 +54,15 @@ export function Input(schema: z.ZodType): ParameterDecorator {
 
 export const Flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 
-export const Id = z.coerce.number('expected a number').int().min(0);
+/** A plain message would also replace those of the bounds, which name the limit. */
+const numberOf = (what: string): z.ZodCoercedNumber =>
+  z.coerce.number({
+    error: ({ code }) => (code === 'invalid_type' ? `expected ${what}` : undefined),
+  });
+
+export const Id = numberOf('a whole number').int().min(0);
+
+export const Seconds = numberOf('seconds');
 
 /** A time without an offset is UTC. */
 export const Time = z.string().transform((text, context) => {
@@ -92,9 +100,7 @@ function sortTerms(text: string): PageRequest['sort'] {
 }
 
 /** Seconds to hold a request open. A longer wait is cut short, and its client asks again. */
-export const Wait = z.coerce
-  .number('expected seconds')
-  .min(0)
+export const Wait = Seconds.min(0)
   .default(0)
   .transform((seconds) => Math.min(seconds, 3600));
 

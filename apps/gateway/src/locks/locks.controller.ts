@@ -13,14 +13,11 @@ import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
 import { Closing } from '../http/closing.js';
-import { Id, Input, paging } from '../http/input.js';
+import { Id, Input, paging, Seconds } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
 import { RunningLocks } from './running-locks.js';
 
-const Seconds = z.coerce
-  .number('expected seconds')
-  .min(0)
-  .max(365 * 86_400);
+const Patience = Seconds.min(0).max(365 * 86_400);
 
 const Listing = z.object({
   page: paging.page,
@@ -34,8 +31,8 @@ const Taking = z.object({
   id: Id,
   interval: Text.optional(),
   type: z.string().toLowerCase().pipe(z.enum(LOCK_TYPES)).default('exclusive'),
-  timeout: Seconds.default(300),
-  wait: Seconds.default(Infinity),
+  timeout: Patience.default(300),
+  wait: Patience.default(Infinity),
 });
 const Releasing = z.object({ id: Id, lockId: Id.optional() });
 

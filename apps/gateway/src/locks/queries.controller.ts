@@ -18,13 +18,13 @@ import { z } from 'zod';
 import { Requires } from '../access/rules.js';
 import { ExecutionWatch } from '../executions/watch.js';
 import { Closing } from '../http/closing.js';
-import { Id, Input, Wait } from '../http/input.js';
+import { Id, Input, Seconds, Wait } from '../http/input.js';
 import { checkRunning } from './running-locks.js';
 
 const Asking = z.object({
   id: Id,
   query: z.unknown().default({}),
-  timeout: z.coerce.number('expected seconds').positive().max(3600).default(30),
+  timeout: Seconds.positive().max(3600).default(30),
 });
 const Fetching = z.object({ id: Id, wait: Wait });
 const Answering = z.object({ id: Id, queryId: Id, error: z.string().optional() });

@@ -62,6 +62,15 @@ it.each([
   });
 });
 
+it.each([
+  ['characters', 16 * 2 ** 20, (size) => `{"a":"${'x'.repeat(size - 8)}"}`],
+  ['deep', 200, (size) => `{"a":${'['.repeat(size - 1)}${']'.repeat(size - 1)}}`],
+  ['values', 1_000_000, (size) => `{"a":[${Array(size - 2).fill(0)}]}`],
+])('shows a context up to its limit of %s, %i', (what, limit, textOf) => {
+  expect(Object.keys(readContext(textOf(limit), 'boot3'))).toEqual(['a']);
+  expect(readContext(textOf(limit + 1), 'boot3')[UNREADABLE_CONTEXT]).toContain(`${limit} ${what}`);
+});
+
 it('gives JSON data for a stream with any damage', async () => {
   const original = Buffer.from(everything, 'base64');
   const change = fc.tuple(fc.integer({ min: 4, max: original.length - 1 }), fc.nat(255));

@@ -41,6 +41,7 @@ export async function* csvRows(
       // The last line break is followed by one more row, which is empty.
       data.length = error ? error.row : data.length - 1;
       const lastLines = lastLinesOf(data, firstLine, !error && countLines(text) === data.length);
+      if (text.length > LONGEST_RECORD) checkLengths(file, waiting, lastLines);
       yield { rows: data, firstLine, lastLines };
       const line = (lastLines.at(-1) ?? firstLine - 1) + 1;
       waiting = isAll && !error ? { text: '', firstLine: line } : fromLine(waiting, line);
@@ -65,6 +66,15 @@ export async function* csvRows(
     enough = Math.min(2 * waiting.text.length, LONGEST_RECORD);
   }
   yield* parseWaiting(true);
+}
+
+function checkLengths(file: string, lines: Lines, lastLines: number[]): void {
+  for (const lastLine of lastLines) {
+    const rest = fromLine(lines, lastLine + 1);
+    const length = lines.text.length - rest.text.length - '\n'.length;
+    if (length > LONGEST_RECORD) throw recordTooLong(file, lines.firstLine);
+    lines = rest;
+  }
 }
 
 function lastLinesOf(rows: string[][], firstLine: number, oneLineEach: boolean): number[] {

@@ -27,22 +27,28 @@ export async function* linesOf(source: TextSource, skip = 0): AsyncGenerator<Lin
   let firstLine = 1;
   let rest = '';
   let lineEnd: string | undefined;
+  // Only a first line can be longer than a block.
+  const checked = (text: string): Lines => {
+    if (text.indexOf('\n') > LONGEST_RECORD) throw recordTooLong(source.file, firstLine);
+    return { text, firstLine };
+  };
   for await (const piece of decode(source, () => firstLine)) {
     lineEnd ??= /\n|\r(?=[^\n])/.exec(piece)?.[0];
     const end = Math.max(piece.lastIndexOf('\n'), piece.lastIndexOf(lineEnd ?? '\n')) + 1;
     if (end === 0) {
       rest += piece;
-      if (rest.length > LONGEST_RECORD) throw recordTooLong(source.file, firstLine);
+      // The one further character may be the start of a CRLF.
+      if (rest.length > LONGEST_RECORD + 1) throw recordTooLong(source.file, firstLine);
       continue;
     }
     const whole = rest + piece.slice(0, end);
     rest = piece.slice(end);
     const text = whole.replace(lineEnd === '\n' ? /\r\n/g : /\r\n?/g, '\n');
-    const lines = { text, firstLine };
+    const lines = checked(text);
     firstLine += countLines(text);
     if (firstLine > skip + 1) yield fromLine(lines, skip + 1);
   }
-  if (rest && firstLine > skip) yield { text: `${rest.replace(/\r$/, '')}\n`, firstLine };
+  if (rest && firstLine > skip) yield checked(`${rest.replace(/\r$/, '')}\n`);
 }
 
 export function countLines(text: string): number {

@@ -15,7 +15,7 @@ describe('RabbitMQ', () => {
   afterAll(() => server?.stop());
 
   const harness = brokerHarness(() => server.url);
-  brokerContract(harness);
+  brokerContract(harness, { largestBody: 15_000_000 });
   transportContract(harness);
 
   describe('seen by a plain client', () => {

@@ -126,6 +126,7 @@ describe('graphToText', () => {
     [withNode({ id: 'p', name: 'x' }), /Two nodes have the id "p"/],
     [{ ...simple, links: [{ from: 'p', to: 'gone' }] }, /"gone", which no node has/],
     [{ nodes: Array(30_001).fill(0), links: [] }, /30000/],
+    [{ ...simple, links: Array(100_001).fill(0) }, /100000/],
     [sketch('p>END'), /named START/],
     [sketch('START>END'), /without passing an app/],
     [sketch('START>p p>q q>p q>END'), /cycle through "p".*"q"/],
