@@ -49,7 +49,6 @@ export const BATCH_TOURS: Record<string, Tour> = {
       expect(await reader.shell(`! node ${file}`)).toMatch(/already complete/);
       expect(await idsIn(reader.shop, 'orders')).toEqual([1, 1, 1, 3, 3, 3]);
     },
-    'npm run bench': { cannotRun: 'A benchmark takes minutes, and needs the machine to itself' },
   },
 
   'docs/batch-partitioning.md': {

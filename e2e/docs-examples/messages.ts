@@ -51,6 +51,18 @@ export const MESSAGE_TOURS: Record<string, Tour> = {
       await eventually(() => expect(watcher.output).toMatch(/(?=.*"run-17").*"completed"/));
       await watcher.interrupt();
     },
+    async '"refused"'(code, reader) {
+      const watcher = await tail(reader, 'millrace events tail task-events --count 1');
+      await reader.shell(
+        `millrace events publish task-launch-requests '{"name":"nightli","correlationId":"run-17"}'`,
+      );
+      await watcher.ended;
+      const shown = JSON.parse(code, (_, value) => (value === '…' ? expect.any(String) : value));
+      expect(JSON.parse(/^{.*/m.exec(watcher.output)[0])).toMatchObject(shown);
+    },
+  },
+
+  'docs/subscriptions.md': {
     async 'subscription info NAME'(code, reader) {
       const commands = adapt(code, { NAME: 'mine', ACTION: '--log', '[': '', ']': '' });
       expect(await reader.shell(commands)).toMatch(/etl-\*, ?report/);
@@ -85,21 +97,18 @@ export const MESSAGE_TOURS: Record<string, Tour> = {
       const accepts = (key) => runInNewContext(`${code}isGenuine && isFresh`, { ...scope, key });
       expect(['mine', 'another'].map(accepts)).toEqual([true, false]);
     },
+  },
+
+  'docs/dead-letters.md': {
     'dead-letter-events': (code, reader) =>
       withMail(reader, async (mails) => {
+        // An earlier page's dead letter has raised this group's alert already.
+        await reader.shell('millrace dlq purge task-launch-requests --force');
         await reader.shell(`${code}millrace events publish task-launch-requests nonsense`);
         await eventually(() => expect(mails.join()).toContain('task-launch-requests'));
       }),
-    async '"refused"'(code, reader) {
-      const watcher = await tail(reader, 'millrace events tail task-events --count 1');
-      await reader.shell(
-        `millrace events publish task-launch-requests '{"name":"nightli","correlationId":"run-17"}'`,
-      );
-      await watcher.ended;
-      const shown = JSON.parse(code, (_, value) => (value === '…' ? expect.any(String) : value));
-      expect(JSON.parse(/^{.*/m.exec(watcher.output)[0])).toMatchObject(shown);
-    },
     async 'dlq replay'(code, reader) {
+      await reader.shell('millrace subscription create hook --log');
       expect(await reader.shell(`{\n${code}} <<< y`)).toContain('nonsense');
     },
   },

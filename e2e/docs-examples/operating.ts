@@ -121,9 +121,6 @@ export const OPERATING_TOURS: Record<string, Tour> = {
       const urls = adapt(code, { '/etc/ssl/company.pem': cert }).trim().split('\n');
       expect(urls.map((url) => parseBrokerUrl(url).hosts.length)).toEqual([2, 2]);
     },
-    'tools/servers': {
-      cannotRun: 'It installs brokers; the servers suites do that through the same functions',
-    },
   },
 
   'docs/services.md': {
@@ -184,7 +181,7 @@ export const OPERATING_TOURS: Record<string, Tour> = {
 
   'docs/migrating-from-scdf.md': { '--dry-run': TAKEOVER, 'scdf --time-zone': TAKEOVER },
 
-  'docs/operations.md': {
+  'docs/backup.md': {
     async 'millrace backup'(code, reader) {
       await reader.task('kept');
       await reader.shell(code);
