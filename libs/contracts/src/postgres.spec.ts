@@ -11,6 +11,7 @@ it.each([
   ['sslmode=allow', false],
   ['sslmode=require', { rejectUnauthorized: false }],
   ['sslmode=verify-full', {}],
+  ['sslrootcert=system', {}],
   ['ssl=true', true],
 ])('has pg take "%s" as other clients do', (parameters, ssl) => {
   expect(asRead(`postgres://db/shop?${parameters}`).ssl).toEqual(ssl);

@@ -12,6 +12,11 @@ export function connectionStringOf(url: string, options = ''): string {
   const [address = '', ...query] = url.split('?');
   const parameters = new URLSearchParams(query.join('?'));
 
+  // To pg it would be a file's name. To psql it means the usual authorities, and a full check.
+  if (parameters.get('sslrootcert') === 'system') {
+    parameters.delete('sslrootcert');
+    parameters.set('sslmode', 'verify-full');
+  }
   // To pg, "ssl=false" is true, and every mode but "disable" is "verify-full".
   if (parameters.get('ssl') === 'false') parameters.set('ssl', '0');
   if (parameters.get('sslmode') === 'allow') parameters.set('sslmode', 'disable');

@@ -7,6 +7,7 @@ import { migrate, migrations } from './migrations/index.js';
 import { type Queryable, STORED_PLANS, types } from './queries.js';
 import { Session } from './session.js';
 import { Signals } from './signals.js';
+import { SilenceWatch } from './silence-watch.js';
 
 // Queue tables swing between empty and large faster than statistics follow, and a prepared plan
 // made for an empty table would scan the large one. The timeout frees a frozen service's locks.
@@ -34,7 +35,9 @@ export class Database {
     this.signals = new Signals(connection(url));
   }
 
-  static async open(url: string): Promise<Database> {
+  static async open(url: string, silenceCheckMs = 5_000): Promise<Database> {
+    const silence = new SilenceWatch(connection(url), silenceCheckMs);
+    const onConnect = (client: pg.Client): void => silence.add(client);
     const orm = new DataSource({
       type: 'postgres',
       driver: pg,
@@ -43,7 +46,7 @@ export class Database {
       migrations,
       installExtensions: false,
       poolErrorHandler: ignore,
-      extra: { ...connection(url), pipeline: true, max: 10, min: 2 },
+      extra: { ...connection(url), pipeline: true, max: 10, min: 2, onConnect },
     });
     await orm.initialize().catch((cause: unknown) => {
       throw unreachable(url, cause);
