@@ -71,6 +71,27 @@ it('launches unchanged, refuses a change while an instance runs, and redeploys a
   expect(apps('report')).toEqual([expect.not.objectContaining({ guid: first.guid })]);
 });
 
+it("deletes a destroyed definition's app, but not from under a running task", async () => {
+  const gate = join(server.folder, 'doomed.gate');
+  await server.script('doomed', until(gate));
+  for (const name of ['brief', 'last']) await server.script(name, 'true');
+  const id = await launch('doomed');
+  await Promise.all([
+    server.run(request('brief')),
+    server.run(request('last')),
+    reaches(server, id, 'running'),
+  ]);
+  const { tasks } = server.client;
+  await tasks.destroy('doomed');
+  await tasks.destroy('brief');
+  await eventually(() => expect(apps('brief')).toEqual([]));
+  expect([apps('doomed').length, apps('last').length]).toEqual([1, 1]);
+  writeFileSync(gate, '');
+  await reaches(server, id, 'completed');
+  await tasks.destroy('last');
+  await eventually(() => expect([...apps('doomed'), ...apps('last')]).toEqual([]));
+});
+
 it('adopts a task after a crash, with its secrets still masked', async () => {
   const gate = join(server.folder, 'secret.gate');
   await server.script(
@@ -148,6 +169,14 @@ it("runs a stream's app, through a restart of the server, until it is undeployed
   await eventually(async () => expect(await driver.post(name, ['hey'])).toEqual([202]));
   await eventually(() => expect(lines()).toEqual(['hey!']));
   expect(apps(name)).toMatchObject([{ guid }]);
+
+  const { intercept } = foundation;
+  const looks = foundation.count(/stats$/);
+  foundation.intercept = (line, handle) =>
+    line.endsWith('/stats') ? { status: 503, body: { errors: [] } } : handle();
+  await eventually(() => expect(foundation.count(/stats$/)).toBeGreaterThan(looks + 2));
+  expect(await driver.instances(name, 'shout')).toMatchObject([{ state: 'deployed' }]);
+  foundation.intercept = intercept;
 
   foundation.controller.running.get(guid).destroy();
   await eventually(async () =>

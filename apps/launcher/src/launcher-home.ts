@@ -13,7 +13,9 @@ import { LocalPlatform, stopLocalTasks } from '@millrace/platforms';
 import { lockDirectory } from '@millrace/processes';
 import { Loop, type Resources, throughOutages } from '@millrace/service';
 import { CHECKS_PER_LEASE } from '@millrace/launch';
-import { ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
+import { DefinitionSignal, ExecutionSignal, findCleanedUp, renewLease } from '@millrace/store';
+import { filter } from 'rxjs';
+import { removeAbandonedDeployments } from './abandoned-deployments.js';
 import { Accounts } from './accounts.js';
 import { DiskRoom } from './disk-room.js';
 import { removeStrayAttempts } from './stray-attempts.js';
@@ -53,13 +55,18 @@ export class LauncherHome {
     this.tidying.wakeOn(database.signals.on(ExecutionSignal.cleanUp));
     this.tidying.wake();
     const sweepMs = settings.launcherLease * LEASES_PER_STRAY_SWEEP;
+    const destroyed = database.signals
+      .on(DefinitionSignal.destroyed)
+      .pipe(filter((subject) => subject !== null));
     this.straySweeps = accounts.clusters.map((cluster) => {
       const purpose = `look for stray tasks on ${cluster.account.name}`;
-      const loop = new Loop({ purpose, log, sweepMs }, () =>
-        removeStrayAttempts(database.pool, cluster),
-      );
+      const loop = new Loop({ purpose, log, sweepMs }, async () => {
+        await removeStrayAttempts(database.pool, cluster);
+        await removeAbandonedDeployments(resources, cluster);
+      });
       // Not at once, so that a start loads no cluster's client.
       loop.wakeIn(sweepMs);
+      loop.wakeOn(destroyed);
       return loop;
     });
   }

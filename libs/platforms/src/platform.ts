@@ -134,6 +134,8 @@ export interface Platform<Spec extends AttemptSpec = TaskSpec> {
   /** Executions that left files behind, such as a working directory. */
   leftovers(): Promise<number[]>;
   removeLeftovers(executionIds: number[]): Promise<void>;
+  /** Removes what it keeps between a task's launches, for the tasks that the store calls abandoned. */
+  removeDeployments?(abandonedAmong: (taskNames: string[]) => Promise<string[]>): Promise<void>;
   /** Lets go of the platform. Tasks keep running. */
   close(): Promise<void>;
 }

@@ -72,7 +72,13 @@ export class FoundryApps implements AppPlatform {
     const { healthCheck: type, healthEndpoint: endpoint } = options;
     await foundation.call('PATCH', `/v3/processes/${web.guid}`, {
       command: `${directory ? `cd ${quoted(directory)}; ` : ''}set -- ${args.map(quoted).join(' ')}; ${line}`,
-      health_check: { type, data: type === 'http' ? { endpoint } : {} },
+      health_check: {
+        type,
+        data: {
+          timeout: Math.ceil(options.healthTimeoutMs / 1000),
+          ...(type === 'http' && { endpoint }),
+        },
+      },
     });
     await foundation.call('POST', `/v3/processes/${web.guid}/actions/scale`, {
       instances: 1,
@@ -115,8 +121,8 @@ export class FoundryApps implements AppPlatform {
     while (!until.aborted) {
       // An outage of the log says nothing about the app.
       await readLog(foundation, app, [cursor]).catch(() => undefined);
-      if (Date.now() >= nextLookAt) {
-        const stats = await foundation.call<Stats>('GET', `/v3/apps/${app}/processes/web/stats`);
+      const stats = Date.now() >= nextLookAt && (await this.statsOf(app));
+      if (stats) {
         nextLookAt = Date.now() + foundation.rateLimit.pollSpacingMs * this.watched * 2;
         const { state = 'DOWN', details } = stats.resources[0] ?? {};
         const hasChanged = state !== last;
@@ -129,6 +135,16 @@ export class FoundryApps implements AppPlatform {
       }
       await sleep(foundation.pollMs, null, { signal: until }).catch(() => undefined);
     }
+  }
+
+  /** Undefined during an outage, which says nothing about the app either. */
+  private statsOf(app: string): Promise<Stats | undefined> {
+    return this.foundation
+      .call<Stats>('GET', `/v3/apps/${app}/processes/web/stats`)
+      .catch((error: unknown) => {
+        if (error instanceof Refusal) throw error;
+        return undefined;
+      });
   }
 
   private find(instanceId: number): Promise<(Resource & { state: string })[]> {

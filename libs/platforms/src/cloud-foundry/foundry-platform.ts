@@ -82,6 +82,10 @@ export class FoundryPlatform implements Platform<ContainerSpec> {
       if (executionIds.includes(this.idOf(resource)?.executionId ?? 0)) await this.unlist(resource);
   }
 
+  removeDeployments(abandonedAmong: (taskNames: string[]) => Promise<string[]>): Promise<void> {
+    return this.apps.removeAbandoned(abandonedAmong);
+  }
+
   async close(): Promise<void> {
     await Promise.race([Promise.all(this.forgetting), once(AbortSignal.timeout(2000), 'abort')]);
     await this.foundation.close();

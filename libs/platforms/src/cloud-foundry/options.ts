@@ -27,6 +27,8 @@ export interface Options {
   startupTimeoutMs: number;
   healthCheck: 'process' | 'port' | 'http';
   healthEndpoint: string;
+  /** How long an app may take to pass its first check. */
+  healthTimeoutMs: number;
   domain: string | undefined;
   host: string | undefined;
 }
@@ -58,6 +60,7 @@ export function optionsOf(given: Record<string, string>, isSpring: boolean): Opt
     startupTimeoutMs: own(timeout, 'startupTimeout') ?? 300_000,
     healthCheck: own(oneOf('process', 'port', 'http'), 'healthCheck') ?? 'process',
     healthEndpoint: own(text, 'healthCheckHttpEndpoint') ?? '/actuator/health',
+    healthTimeoutMs: own(timeout, 'healthCheckTimeout') ?? 120_000,
     domain: own(text, 'domain'),
     host: own(text, 'host'),
   };

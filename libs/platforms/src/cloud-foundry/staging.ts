@@ -24,6 +24,7 @@ export interface StagedApp {
 export interface WantedApp {
   name: string;
   labels: Record<string, string>;
+  annotations?: Record<string, string>;
   uri: string;
   bits: Bits | undefined;
   options: Options;
@@ -76,11 +77,11 @@ export class Staging {
     await this.foundation.complete('DELETE', `/v3/apps/${app}`).catch(unless(404));
   }
 
-  private async create({ name, labels, bits, options }: WantedApp): Promise<Resource> {
+  private async create({ name, labels, annotations, bits, options }: WantedApp): Promise<Resource> {
     const { buildpacks = bits?.buildpacks, stack, env } = options;
     const app = {
       name,
-      metadata: { labels },
+      metadata: { labels, annotations },
       environment_variables: env,
       lifecycle: bits
         ? { type: 'buildpack', data: { buildpacks, stack } }

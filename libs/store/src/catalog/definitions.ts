@@ -3,6 +3,7 @@ import { And, Raw } from 'typeorm';
 import type { Database } from '../database.js';
 import { containing, findPage } from '../paging.js';
 import { anyLength, prepared, type Queryable } from '../queries.js';
+import { signalSql } from '../signals.js';
 import { likePatterns } from '../task-names.js';
 import { APP_COLUMNS } from './apps.js';
 import {
@@ -80,20 +81,37 @@ export function saveDefinitions(
   return upsert(tx, JSON.stringify(definitions), by);
 }
 
+export const DefinitionSignal = { destroyed: 'definition-destroyed' } as const;
+
+const signalDestroyed = prepared(`SELECT ${signalSql(DefinitionSignal.destroyed)}`);
+
 const remove = prepared<StoredDefinition>(`
   DELETE FROM millrace.task_definition d WHERE $1::text IS NULL OR name = $1 OR parent_name = $1
   RETURNING ${COLUMNS}`);
 
 /** Removes a definition with its steps or, without a name, all definitions. */
-export function removeDefinitions(
+export async function removeDefinitions(
   tx: Queryable,
   name: string | undefined,
 ): Promise<StoredDefinition[]> {
-  return remove(tx, name ?? null);
+  const [removed] = await Promise.all([remove(tx, name ?? null), signalDestroyed(tx)]);
+  return removed;
 }
 
 const removeSteps = prepared(`DELETE FROM millrace.task_definition WHERE parent_name = $1`);
 
 export async function removeStepDefinitions(tx: Queryable, parentName: string): Promise<void> {
   await removeSteps(tx, parentName);
+}
+
+const abandoned = prepared<{ name: string }>(`
+  SELECT name FROM unnest($1::text[]) AS given(name)
+  WHERE NOT EXISTS (SELECT FROM millrace.task_definition d WHERE d.name = given.name)
+    AND NOT EXISTS (
+      SELECT FROM millrace.execution e
+      WHERE e.name = given.name AND e.state IN ('queued', 'starting', 'running'))`);
+
+/** Those of these tasks that have no definition, and no launch in flight. */
+export async function findAbandonedNames(db: Queryable, names: string[]): Promise<string[]> {
+  return (await abandoned(db, names)).map(({ name }) => name);
 }
