@@ -8,6 +8,12 @@ import { streamDriver } from './streams-fixtures/driver.js';
 let podman, server;
 const driver = streamDriver(() => server);
 const containers = async () => (await podman.call('ps', '--all', '--format={{.Names}}')).trim();
+// An image borrows this machine's Node.
+const nodeMounts = [
+  `${realpathSync(process.execPath)}:/node:ro`,
+  `${resolve('dist')}:/dist:ro`,
+  ...['/usr', '/lib', '/lib64'].filter(existsSync).map((path) => `${path}:${path}:ro`),
+];
 
 beforeAll(async () => {
   podman = await setUpPodman();
@@ -59,6 +65,39 @@ it('runs an image, adopts it after a crash, and removes its container', async ()
   expect(await containers()).toBe('');
 });
 
+it("runs a scheduled graph's step, a batch job, whose workers get containers too", async () => {
+  const { apps, tasks, schedules, executions } = server.client;
+  const job = join(__dirname, 'fixtures/partitioned-job.mjs');
+  const folder = driver.folder();
+  await podman.build('localhost/numbers:1', [`ENTRYPOINT ["/node", "${job}"]`]);
+  await apps.register({ type: 'task', name: 'numbers', uri: 'docker:localhost/numbers:1' });
+  const mounts = [...nodeMounts, `${resolve()}:${resolve()}:ro`, `${folder}:${folder}`];
+  await tasks.create({
+    name: 'nightly',
+    definition: `timestamp && numbers --folder=${folder} --options={}`,
+    properties: {
+      'deployer.numbers.batch': 'true',
+      'deployer.numbers.local.docker.volumeMounts': mounts.join(),
+    },
+  });
+  await schedules.create({
+    scheduleName: 'nightly',
+    taskDefinitionName: 'nightly',
+    expression: '0 0 29 2 *',
+  });
+  await executions.wait((await schedules.trigger('nightly')).executionId);
+  const [{ executionId, state }] = (await executions.list({ name: 'nightly-numbers' })).items;
+  expect({ state, log: await executions.log(executionId) }).toMatchObject({ state: 'completed' });
+  const worker = {
+    state: 'completed',
+    resourceUrl: expect.stringContaining('docker:localhost/numbers:1'),
+  };
+  expect((await executions.list({ parentExecutionId: executionId })).items).toMatchObject([
+    worker,
+    worker,
+  ]);
+});
+
 it('lets a caller who may only launch change nothing of the container but its size', async () => {
   const { token } = await server.client.access.createToken({ name: 'ci', roles: ['DEPLOY'] });
   const { tasks } = new MillraceClient({ url: server.url, token });
@@ -88,15 +127,9 @@ it("runs a stream's app in a container, through a crash of the server, until the
     name: 'shout',
     uri: 'docker:localhost/shout:1',
   });
-  // The image borrows this machine's Node.
-  const mounts = [
-    `${realpathSync(process.execPath)}:/node:ro`,
-    `${resolve('dist')}:/dist:ro`,
-    ...['/usr', '/lib', '/lib64'].filter(existsSync).map((path) => `${path}:${path}:ro`),
-  ];
   const { sink, lines } = driver.output();
   const name = await driver.deploy(`http | shout | ${sink}`, {
-    'deployer.shout.local.docker.volumeMounts': mounts.join(),
+    'deployer.shout.local.docker.volumeMounts': nodeMounts.join(),
   });
   const log = async () => (await driver.streams.logs(name))[`${name}.shout`];
   await eventually(async () => expect(await log()).toContain('listening'));

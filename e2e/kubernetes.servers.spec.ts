@@ -14,6 +14,7 @@ import {
   TestServer,
 } from '@millrace/testing';
 import { parse } from 'yaml';
+import { jar, JAVA_OPTIONS, javaAndMaven } from './fixtures/java-builds.js';
 import { streamDriver } from './streams-fixtures/driver.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'millrace-kubernetes-'));
@@ -57,7 +58,10 @@ async function chartSettings() {
   return {
     platforms: {
       default: await under('launcher', { 'database-address': database }),
-      strict: await under('launcher', { 'refuse-change-while-running': true }),
+      strict: await under('launcher', {
+        'refuse-change-while-running': true,
+        'max-concurrent-tasks': 1,
+      }),
       streams: await under('stream-runner', {}),
     },
   };
@@ -117,6 +121,12 @@ it("admits the chart's Pods as restricted, and gives its roles nothing beyond th
   expect(await may(launcher, 'get', 'secrets')).toBe(false);
   expect(await may('millrace:millrace-stream-runner', 'create', 'pods')).toBe(false);
   expect(await may(`${TASK_NAMESPACE}:millrace-task`, 'list', 'pods')).toBe(false);
+});
+
+it("opens a port of the stream runner's Service for a built-in source", async () => {
+  const path = '/api/v1/namespaces/millrace/services/millrace-stream-runner';
+  const { spec } = await cluster.api.call('GET', path);
+  expect(spec.ports.map(({ targetPort }) => targetPort)).toEqual([9394, 8080]);
 });
 
 it('lists and probes its accounts', async () => {
@@ -196,6 +206,24 @@ it("runs a batch job's partitions as Pods", async () => {
   expect(workers).toHaveLength(2);
 });
 
+it("gives a Spring image the database through its Pod's Secret, and shows its job", async () => {
+  const { java } = await javaAndMaven();
+  cluster.node.images.set('spring', [java, ...JAVA_OPTIONS, '-jar', await jar('boot3-job')]);
+  await server.client.apps.register({
+    type: 'task',
+    name: 'spring',
+    uri: 'docker:spring',
+    bootVersion: '3',
+  });
+  await server.client.tasks.create({ name: 'spring', definition: 'spring' });
+  const { state, log, jobExecutionIds } = await server.run({ name: 'spring' });
+  expect({ state, log }).toMatchObject({
+    state: 'completed',
+    log: expect.stringContaining('wrote 1'),
+  });
+  expect(jobExecutionIds).toHaveLength(1);
+}, 600_000);
+
 describe('refuses at launch', () => {
   const strict = { 'spring.cloud.dataflow.task.platformName': 'strict' };
 
@@ -209,12 +237,25 @@ describe('refuses at launch', () => {
     await expect(launch({ name: 'long' })).rejects.toThrow('cannot be used on Kubernetes');
   });
 
-  it('a change while the task runs, where the account says so', async () => {
+  it('a change while the task runs, and at its start one that was accepted in the same moment', async () => {
     const { finish } = await waiting(strict);
     await expect(
       launch({ name: 'wait', deploymentProps: { ...strict, 'app.wait.day': '2' } }),
     ).rejects.toThrow('currently running');
+
+    const queued = () => launch({ name: 'say', deploymentProps: strict, whenFull: 'queue' });
+    const [first, second] = [await queued(), await queued()];
+    // What a race leaves: it differs from the first, which is unfinished when its own turn comes.
+    await query(
+      server.databaseUrl,
+      `UPDATE millrace.execution SET priority = 1, plan = jsonb_set(plan::jsonb, '{app,version}', '"2"') WHERE id = ${second}`,
+    );
     finish();
+    expect(await server.client.executions.wait(second)).toMatchObject({
+      state: 'failed',
+      reason: expect.stringContaining(`execution ${first} of say has another version`),
+    });
+    expect(await server.client.executions.wait(first)).toMatchObject({ state: 'completed' });
   });
 
   it('what would let a caller who may only launch run something else', async () => {
@@ -278,6 +319,8 @@ it('removes a Pod whose result nobody waits for', async () => {
     server.databaseUrl,
     `UPDATE millrace.execution SET state = 'lost', launcher_id = NULL, ended_at = now(), sequence = sequence + 1 WHERE id = ${id}`,
   );
+  // Destroying any definition brings the next sweep forward.
+  await server.client.tasks.destroy('wait');
   await eventually(async () => expect(await podsOf(id)).toEqual([]));
 });
 
@@ -298,6 +341,7 @@ it('runs stream apps as a Deployment and as StatefulSets, restarts one, and remo
       'spring.cloud.dataflow.skipper.platformName': 'streams',
       'app.one.producer.partitionKeyExpression': 'payload',
       'deployer.two.count': '2',
+      'deployer.two.kubernetes.servicePorts': '80',
     },
   );
   const workloads = async () => [
@@ -305,6 +349,8 @@ it('runs stream apps as a Deployment and as StatefulSets, restarts one, and remo
     (await inTasks('statefulsets', 'apis/apps/v1')).length,
   ];
   expect(await workloads()).toEqual([1, 2]);
+  const [service] = await inTasks('services');
+  expect(service.metadata.name).toBe(`${name}-two`);
   await driver.post(name, ['a']);
   await eventually(() => expect(lines()).toEqual(['a!?']));
 
@@ -322,12 +368,22 @@ it('runs stream apps as a Deployment and as StatefulSets, restarts one, and remo
   await driver.post(name, ['b']);
   await eventually(() => expect(lines()).toContain('b!?'));
 
+  const before = await driver.instances(name, 'two');
+  await driver.streams.update(name, { properties: { 'app.two.mark': '.' } });
+  await eventually(async () => {
+    const now = await driver.instances(name, 'two');
+    expect(now).toMatchObject([{ state: 'deployed' }, { state: 'deployed' }]);
+    expect(now[0].attributes.pod).not.toBe(before[0].attributes.pod);
+  });
+  expect(await inTasks('services')).toMatchObject([{ metadata: { uid: service.metadata.uid } }]);
+
   await driver.streams.destroy(name);
   await eventually(async () =>
-    expect([await workloads(), await inTasks('pods'), await inTasks('secrets')]).toEqual([
-      [0, 0],
-      [],
-      [],
-    ]),
+    expect([
+      await workloads(),
+      await inTasks('pods'),
+      await inTasks('secrets'),
+      await inTasks('services'),
+    ]).toEqual([[0, 0], [], [], []]),
   );
 });

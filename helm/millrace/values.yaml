@@ -15,6 +15,10 @@ taskNamespace: millrace-tasks
 # Merged over the settings that the chart writes, in the form of the settings file.
 settings: {}
 
+# Further ports of the stream runner's Service, for built-in sources such as
+# `http --address=0.0.0.0 --port=8080`.
+streamPorts: [8080]
+
 replicas:
   gateway: 1
   registry: 1

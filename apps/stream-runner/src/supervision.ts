@@ -93,7 +93,10 @@ export class Supervision {
       for (const row of rows) if (!this.live.has(row.id)) this.live.set(row.id, this.start(row));
       return;
     }
-    const done = this.retire(retired)
+    const done = this.retire(
+      retired,
+      rows.filter(({ wanted }) => wanted),
+    )
       .catch((error: unknown) => {
         this.resources.log(
           `Cannot stop apps of ${stream}, and will keep trying: ${describeError(error)}`,
@@ -117,7 +120,7 @@ export class Supervision {
     return new Instance(row, resources, this.report, host);
   }
 
-  private async retire(rows: StreamInstance[]): Promise<void> {
+  private async retire(rows: StreamInstance[], wanted: StreamInstance[]): Promise<void> {
     await Promise.all(
       rows.map(async (row) => {
         const { id } = row;
@@ -126,6 +129,7 @@ export class Supervision {
         await (row.plan.platform ? this.containers.remove(row) : this.processes.stop(id));
       }),
     );
+    await this.containers.withdraw(rows, wanted);
     const ids = rows.map(({ id }) => id);
     await changeCatalog(this.resources.database, (tx) => removeInstances(tx, ids));
   }

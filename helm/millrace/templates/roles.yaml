@@ -29,6 +29,7 @@ rules:
   - { apiGroups: [batch], resources: [jobs], verbs: [create, delete] }
   {{- else }}
   - { apiGroups: [apps], resources: [deployments, statefulsets], verbs: [create, patch, deletecollection] }
+  - { apiGroups: [''], resources: [services], verbs: [get, create, patch, deletecollection] }
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -8,5 +8,10 @@ metadata:
 spec:
   selector: {{- include "millrace.labels" (list $ $service) | nindent 4 }}
   ports:
-    - port: {{ $port }}
+    - { name: millrace, port: {{ $port }} }
+    {{- if eq $service "stream-runner" }}
+    {{- range $.Values.streamPorts }}
+    - { name: port-{{ . }}, port: {{ . }} }
+    {{- end }}
+    {{- end }}
 {{- end }}

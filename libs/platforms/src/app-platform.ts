@@ -13,6 +13,8 @@ export interface AppSpec
   stopGraceMs: number;
 }
 
+export type AppName = Pick<AppSpec, 'stream' | 'label'>;
+
 /** Hears what becomes of an instance. Saying the same thing twice is harmless. */
 export interface AppObserver {
   /** The `position` that was last stored with output, or 0. */
@@ -33,6 +35,8 @@ export interface AppPlatform {
   run(spec: AppSpec, observer: AppObserver, until: AbortSignal): Promise<void>;
   /** Resolves once the instance has stopped and nothing of it is left, also if there was none. */
   remove(instanceId: number): Promise<void>;
+  /** Removes what an app's instances shared, once no instance is to follow them. */
+  withdraw?(app: AppName): Promise<void>;
   /** Lets go of the platform. Apps keep running. */
   close(): Promise<void>;
 }

@@ -39,6 +39,15 @@ export class Containers {
     if (this.find(plan)) await (await this.platformOf(plan)).remove(id);
   }
 
+  /** Withdraws the apps of these retired instances, unless one of the wanted ones carries on there. */
+  async withdraw(retired: StreamInstance[], wanted: StreamInstance[]): Promise<void> {
+    const placeOf = ({ label, plan }: StreamInstance): string => `${label} ${plan.platform}`;
+    const apps = new Map(retired.map((each) => [placeOf(each), each]));
+    for (const each of wanted) apps.delete(placeOf(each));
+    for (const app of apps.values())
+      if (this.find(app.plan)) await (await this.platformOf(app.plan)).withdraw?.(app);
+  }
+
   async close(): Promise<void> {
     await Promise.allSettled(this.opened.values().map(async (each) => (await each).close()));
   }

@@ -108,6 +108,12 @@ function scalar(written: Written, type: string | string[], at: string): unknown 
       // File modes are written in octal, as in Kubernetes' own YAML.
       if (/^0[0-7]+$/.test(written)) return parseInt(written, 8);
       return isInteger ? Number(written) : refuse('a whole number');
+    case 'Port':
+      return isInteger && Number(written) > 0 && Number(written) < 2 ** 16
+        ? Number(written)
+        : refuse('a port from 1 to 65535');
+    case 'BooleanOrPort':
+      return scalar(written, isInteger ? 'Port' : 'boolean', at);
     case 'IntOrString':
       return isInteger ? Number(written) : written;
     case 'Quantity':

@@ -2,12 +2,14 @@ import { AuthorizationV1Api } from '@kubernetes/client-node';
 import { isReservedVariable, mapValues, MillraceError, variableName } from '@millrace/contracts';
 import type { Account, PlatformSettings } from '@millrace/settings';
 import type { Adapter } from '../adapters.js';
+import { portOf, serviceOf } from './app-service.js';
 import { Cluster, explained } from './cluster.js';
 import { KubernetesApps } from './kubernetes-apps.js';
 import { KubernetesPlatform } from './kubernetes-platform.js';
 import { checkTaskName } from './names.js';
 import { podOptions, type PodOptions } from './options.js';
 import { podTemplate } from './pod-template.js';
+import { probesOf } from './probes.js';
 
 const TASK_RIGHTS = [
   ...['create', 'list', 'watch', 'patch', 'delete'].map((verb) => ({ verb, resource: 'pods' })),
@@ -63,8 +65,12 @@ export const kubernetes: Adapter = {
 
   apps: {
     open: async (account, context) => new KubernetesApps(own(account), context),
-    check: ({ app, deployerProperties }, account) =>
-      void checked(app.uri, deployerProperties, account),
+    check({ app, kind, properties, deployerProperties }, account) {
+      const options = checked(app.uri, deployerProperties, account);
+      const instance = { stream: '', label: '', isSpring: kind === 'jar', properties };
+      serviceOf(instance, options, '');
+      probesOf(options, portOf(instance, options));
+    },
   },
 };
 

@@ -5,26 +5,30 @@ import {
   PatchStrategy,
   setHeaderOptions,
   type V1Pod,
+  type V1Service,
 } from '@kubernetes/client-node';
 import type { Account } from '@millrace/settings';
 import type { AdapterContext } from '../adapters.js';
-import type { AppObserver, AppPlatform, AppSpec } from '../app-platform.js';
+import type { AppName, AppObserver, AppPlatform, AppSpec } from '../app-platform.js';
+import { APP_LABEL, appId, applyService, deleteService, portOf, serviceOf } from './app-service.js';
+import { stateReporter } from './app-state.js';
 import { Cluster, explained, tolerating } from './cluster.js';
 import { createSecret } from './create-secret.js';
 import { followLog, LogCursor } from './log-reader.js';
 import { labelValue, LABELS, objectName, ownerOf } from './names.js';
-import { podOptions } from './options.js';
+import { type PodOptions, podOptions } from './options.js';
 import {
   containerStatus,
   disruptionOf,
   isOver,
-  obstacleOf,
-  outOfMemory,
   sentence,
+  SILENT_NODE_MS,
   startTime,
+  timeOf,
 } from './pod-status.js';
 import { podTemplate } from './pod-template.js';
 import { PodWatch } from './pod-watch.js';
+import { probesOf } from './probes.js';
 
 /** Without a Pod for this long, the workload has been deleted or cannot make one. */
 const NO_POD_MS = 30_000;
@@ -53,7 +57,11 @@ export class KubernetesApps implements AppPlatform {
   async run(app: AppSpec, observer: AppObserver, until: AbortSignal): Promise<void> {
     const key = String(app.instanceId);
     const name = objectName(`${app.stream}-${app.label}`, key, this.owner);
-    await explained(this.pods.ready().then(() => this.deploy(app, key, name)));
+    const options = podOptions(app.deployerProperties, this.account.deployerProperties);
+    const service = serviceOf(app, options, this.owner);
+    await explained(this.pods.ready().then(() => this.deploy(app, name, options, service)));
+    const address = `${service?.metadata?.name}.${this.cluster.namespace}.svc:${service?.spec?.ports?.[0]?.port}`;
+    const report = stateReporter(observer, service ? { service: address } : {});
 
     const missing = new AbortController();
     const over = AbortSignal.any([until, missing.signal]);
@@ -63,7 +71,7 @@ export class KubernetesApps implements AppPlatform {
       const pods = this.pods.known(key);
       const pod = pods.find((each) => !each.metadata?.deletionTimestamp && !isOver(each));
       clearTimeout(alarm);
-      if (pod) report(pod, observer);
+      if (pod) report(pod);
       else if (pods[0]) observer.down(disruptionOf(pods[0]) ?? 'The Pod was deleted.', 0);
       if (pods.length === 0) alarm = setTimeout(() => missing.abort(), NO_POD_MS);
       ship(pod ?? pods[0]);
@@ -88,8 +96,13 @@ export class KubernetesApps implements AppPlatform {
         apps.deleteCollectionNamespacedStatefulSet(which),
       ]),
     );
-    while (this.pods.known(key).length > 0)
+    const { silentNodeTimeout = SILENT_NODE_MS } = podOptions({}, this.account.deployerProperties);
+    while (!this.pods.known(key).every((pod) => isGivenUp(pod, silentNodeTimeout)))
       await sleep(GONE_CHECK_MS, null, { signal: this.closing.signal });
+  }
+
+  withdraw(app: AppName): Promise<void> {
+    return explained(deleteService(this.cluster, appId(this.owner, app)));
   }
 
   async close(): Promise<void> {
@@ -98,17 +111,25 @@ export class KubernetesApps implements AppPlatform {
   }
 
   /** It gets its replica last, so that its Pod finds the Secret. */
-  private async deploy(app: AppSpec, key: string, name: string): Promise<void> {
+  private async deploy(
+    app: AppSpec,
+    name: string,
+    options: PodOptions,
+    service: V1Service | undefined,
+  ): Promise<void> {
     const { apps, namespace } = this.cluster;
-    const options = podOptions(app.deployerProperties, this.account.deployerProperties);
+    const id = appId(this.owner, app);
+    // An earlier release may have had one.
+    await (service ? applyService(this.cluster, service) : deleteService(this.cluster, id));
     const { spec, secretData } = podTemplate(app, options, name);
-    const { readinessProbe, livenessProbe, additionalContainers = [] } = options;
-    const matchLabels = { [LABELS.owner]: this.owner, [LABELS.key]: key };
+    const { additionalContainers = [] } = options;
+    const matchLabels = { [LABELS.owner]: this.owner, [LABELS.key]: String(app.instanceId) };
     const labels = {
       ...options.deploymentLabels,
       'app.kubernetes.io/managed-by': 'millrace',
       'millrace/stream': labelValue(app.stream),
       'millrace/app': labelValue(app.label),
+      [APP_LABEL]: id,
       ...matchLabels,
     };
     const template = {
@@ -116,7 +137,7 @@ export class KubernetesApps implements AppPlatform {
       spec: {
         ...spec,
         containers: [
-          { ...spec.containers[0], readinessProbe, livenessProbe },
+          { ...spec.containers[0], ...probesOf(options, portOf(app, options)) },
           ...additionalContainers,
         ],
         serviceAccountName: options.deploymentServiceAccountName,
@@ -142,19 +163,10 @@ export class KubernetesApps implements AppPlatform {
   }
 }
 
-function report(pod: V1Pod, observer: AppObserver): void {
-  const { ready, restartCount = 0, state, lastState } = containerStatus(pod) ?? {};
-  const { podIP: host = '' } = pod.status ?? {};
-  if (ready)
-    return observer.up({ host, pod: pod.metadata?.name ?? '', node: pod.spec?.nodeName ?? '' });
-  const ended = state?.terminated ?? lastState?.terminated;
-  const reason = ended
-    ? ended.reason === 'OOMKilled'
-      ? outOfMemory(pod)
-      : `It exited with code ${ended.exitCode}.`
-    : obstacleOf(pod)?.reason;
-  // The kubelet counts a restart only once it has happened.
-  if (reason) observer.down(reason, restartCount + (ended && !state?.running ? 1 : 0));
+/** Two copies of a StatefulSet's app must never overlap, so only a Deployment's Pod is given up. */
+function isGivenUp({ metadata = {} }: V1Pod, silentNodeMs: number): boolean {
+  if (metadata.ownerReferences?.some(({ kind }) => kind === 'StatefulSet')) return false;
+  return Date.now() > (timeOf(metadata.deletionTimestamp) ?? Infinity) + silentNodeMs;
 }
 
 /** The result is told of the instance's Pod at each change, and follows its current container. */

@@ -78,6 +78,8 @@ export interface LogOrder {
   /** The container has ended, so its log is complete. */
   over: AbortSignal;
   closing: AbortSignal;
+  /** Each request to such a node takes long to fail, so the log's end is asked for only once. */
+  isNodeSilent?(): boolean;
 }
 
 /** Follows a log across broken connections. Resolves to why its end could not be read, if so. */
@@ -101,7 +103,7 @@ export async function followLog(cluster: Cluster, order: LogOrder): Promise<stri
     } catch (error) {
       const status = statusOf(error);
       const isFinal = status && ((status < 500 && status !== 429) || tries >= LAST_TRIES);
-      if (isFinal || (!status && tries >= LAST_TRIES * 6))
+      if (isFinal || order.isNodeSilent?.() || (!status && tries >= LAST_TRIES * 6))
         return reachedEnd ? undefined : explain(error);
       await sleep(PAUSE_MS, null, { signal: closing }).catch(() => null);
     }

@@ -1,6 +1,7 @@
 import { kubernetes } from './index.js';
 import { objectName } from './names.js';
 import { podOptions } from './options.js';
+import { probesOf } from './probes.js';
 import * as fc from 'fast-check';
 import { LogCursor } from './log-reader.js';
 
@@ -59,6 +60,60 @@ it.each([
   [{ secretKeyRefs: '[{envVarName: A}]' }, 'incomplete item'],
   [{ '__proto__.image': 'x' }, 'is not known'],
 ])('refuses %j at launch', (options, message) => expect(check(options)).toThrow(message));
+
+describe("a stream's app", () => {
+  const probes = (options) => probesOf(podOptions(under(options), {}), 8080);
+
+  it('has no probe that it does not ask for', () => expect(probes({})).toEqual({}));
+
+  it("has SCDF's probe keys in each spelling, and a startup probe before its liveness probe", () => {
+    const httpGet = { path: '/alive', port: 8081, scheme: 'HTTPS' };
+    expect(
+      probes({
+        livenessProbePath: '/alive',
+        'liveness-http-probe-port': '8081',
+        livenessHttpProbeScheme: 'https',
+        livenessHttpProbeDelay: '20',
+        startupHttpProbeFailure: '90',
+        readinessTcpProbePort: '1',
+      }),
+    ).toEqual({
+      startupProbe: { httpGet, periodSeconds: 3, timeoutSeconds: 5, failureThreshold: 90 },
+      livenessProbe: { httpGet, initialDelaySeconds: 20, periodSeconds: 60, timeoutSeconds: 5 },
+    });
+  });
+
+  it.each([
+    [{ probeType: 'HTTP' }, { httpGet: { path: '/actuator/info', port: 8080 } }],
+    [{ probeType: 'TCP', readinessTcpProbePort: '99' }, { tcpSocket: { port: 99 } }],
+    [
+      { probeType: 'COMMAND', readinessCommandProbeCommand: 'test -e "/a b"' },
+      { exec: { command: ['test', '-e', '/a b'] } },
+    ],
+    [{ probeType: 'TCP', readinessProbe: '{grpc: {port: 7}}' }, { grpc: { port: 7 } }],
+  ])('is ready by %j', (options, probe) =>
+    expect(probes(options).readinessProbe).toMatchObject(probe),
+  );
+
+  it.each(
+    [
+      [{ livenessProbePaht: '/' }, 'livenessProbePaht is not known'],
+      [{ probeType: 'command', readinessCommandProbeDelay: '1' }, 'ProbeCommand is missing'],
+      [{ probeType: 'tcp' }, 'TcpProbePort is missing', { 'server.port': '-1' }],
+      [{ probeCredentialsSecret: 'login' }, 'would put a secret'],
+      [{ servicePorts: '80,65536' }, 'servicePorts[1] cannot be "65536"'],
+      [{ createNodePort: 'true', createLoadBalancer: 'true' }, 'cannot go with'],
+    ].map(([options, message, properties = {}]) => [options, message, properties]),
+  )('is refused with %j', (options, message, properties) => {
+    const plan = {
+      app: { uri: 'docker:app' },
+      kind: 'jar',
+      properties,
+      deployerProperties: under(options),
+    };
+    expect(() => kubernetes.apps.check(plan, { deployerProperties: {} })).toThrow(message);
+  });
+});
 
 it('refuses an app that is no image', () => {
   expect(check({}, { uri: 'file:///app.jar' })).toThrow('only container images');

@@ -1,6 +1,7 @@
 import type {
   V1Affinity,
   V1Container,
+  V1Lifecycle,
   V1PodSecurityContext,
   V1Probe,
   V1SecurityContext,
@@ -12,6 +13,7 @@ import { relaxed } from '@millrace/settings';
 import { ENTRY_POINT_STYLES, type EntryPointStyle } from '../entry-point.js';
 import { DeployerProperties, mebibytes } from '../remote/deployer-properties.js';
 import { bind, invalidProperty, type Models, treeOf } from './binder.js';
+import { PROBE_KEYS, type ProbeType } from './probes.js';
 
 type Pairs = Record<string, string>;
 type Amounts = Partial<
@@ -73,9 +75,21 @@ export type PodOptions = Partial<{
   backoffLimit: number;
   ttlSecondsAfterFinished: number;
   startTimeout: number;
+  silentNodeTimeout: number;
   outputsImage: string;
   readinessProbe: V1Probe;
   livenessProbe: V1Probe;
+  startupProbe: V1Probe;
+  probeType: ProbeType;
+  probeCredentialsSecret: string;
+  containerPorts: number[];
+  servicePorts: number[];
+  serviceAnnotations: Pairs;
+  createLoadBalancer: boolean;
+  createNodePort: boolean | number;
+  hostNetwork: boolean;
+  shareProcessNamespace: boolean;
+  lifecycle: V1Lifecycle;
 }>;
 
 const PAIRS = '{ [key: string]: string; }';
@@ -118,15 +132,30 @@ const MODELS: Models = {
     backoffLimit: 'number',
     ttlSecondsAfterFinished: 'number',
     startTimeout: 'Duration',
+    silentNodeTimeout: 'Duration',
     outputsImage: 'string',
     readinessProbe: 'V1Probe',
     livenessProbe: 'V1Probe',
+    startupProbe: 'V1Probe',
+    probeType: 'ProbeType',
+    probeCredentialsSecret: 'string',
+    containerPorts: 'Array<Port>',
+    servicePorts: 'Array<Port>',
+    serviceAnnotations: PAIRS,
+    createLoadBalancer: 'boolean',
+    createNodePort: 'BooleanOrPort',
+    hostNetwork: 'boolean',
+    shareProcessNamespace: 'boolean',
+    lifecycle: 'V1Lifecycle',
   } satisfies Record<keyof PodOptions, string>,
   Limits: { ...AMOUNTS, gpuVendor: 'string', gpuCount: 'Quantity' },
   Requests: AMOUNTS,
   PullPolicy: ['Always', 'IfNotPresent', 'Never'],
   EntryPointStyle: [...ENTRY_POINT_STYLES],
   RestartPolicy: ['Never', 'OnFailure'],
+  ProbeType: ['Http', 'Tcp', 'Command'],
+  Scheme: ['HTTP', 'HTTPS'],
+  ProbeKeys: PROBE_KEYS,
   SecretKeyRef: { envVarName: 'string', secretName: 'string', dataKey: 'string' },
   ConfigMapKeyRef: { envVarName: 'string', configMapName: 'string', dataKey: 'string' },
   InitContainer: {
@@ -144,9 +173,19 @@ const MODELS: Models = {
   },
 };
 
-/** Schedules are the scheduler's, and SCDF's probes of stream apps have another form here. */
-const UNUSED =
-  /^(cron$|probe|(liveness|readiness|startup)(http|tcp|command)?probe[a-z]|startupprobe)/;
+/** These tune parts of SCDF that Millrace does without, such as CronJobs. */
+const UNUSED = new Set(
+  [
+    'cron',
+    'statefulSet',
+    'statefulSetInitContainerImageName',
+    'minutesToWaitForLoadBalancer',
+    'maxTerminatedErrorRestarts',
+    'maxCrashLoopBackOffRestarts',
+  ].map(relaxed),
+);
+
+const PROBE_KEY = /^(startup|liveness|readiness)(http|tcp|command)?probe[a-z]/;
 
 /** SCDF has other places for these in a launch and in an account. */
 const MOVED: [RegExp, string][] = [
@@ -165,7 +204,7 @@ function read(properties: Pairs): PodOptions {
     const [, prefix = '', rest = ''] = /^([^.]+)\.(.+)$/s.exec(written) ?? [];
     if (
       relaxed(prefix) !== 'kubernetes' ||
-      UNUSED.test(relaxed(rest.replace(/[.[].*/s, ''))) ||
+      UNUSED.has(relaxed(rest.replace(/[.[].*/s, ''))) ||
       value === ''
     )
       return [];
@@ -177,7 +216,12 @@ function read(properties: Pairs): PodOptions {
       );
     return [[MOVED.reduce((key, [from, to]) => key.replace(from, to), rest), value]];
   });
-  const options = bind(treeOf(entries), 'PodOptions', 'kubernetes', MODELS) as PodOptions;
+  // Apart, so that the error for an unknown key does not list them all.
+  const models = Map.groupBy(entries, ([key]) =>
+    PROBE_KEY.test(relaxed(key)) ? 'ProbeKeys' : 'PodOptions',
+  );
+  const parts = [...models].map(([model, own]) => bind(treeOf(own), model, 'kubernetes', MODELS));
+  const options = Object.assign({}, ...parts) as PodOptions;
   return merged({ limits: commonLimits(properties) }, options) as PodOptions;
 }
 
@@ -207,7 +251,7 @@ function merged(base: unknown, over: unknown, depth = 0): unknown {
   return { ...base, ...Object.fromEntries(above) };
 }
 
-function identity(item: string | Pairs): string {
-  if (typeof item === 'string') return item.split('=')[0] ?? item;
+function identity(item: string | number | Pairs): string | undefined {
+  if (typeof item !== 'object') return String(item).split('=')[0];
   return item.mountPath ?? item.name ?? item.envVarName ?? item.key ?? JSON.stringify(item);
 }

@@ -149,33 +149,29 @@ describe('a Pod', () => {
   });
 });
 
-describe('a task that cannot start says why:', () => {
-  it.each([
-    ['image', {}, { uri: 'docker:missing:1' }, /image missing:1 cannot be pulled.*not found/],
-    ['node', { nodeSelector: 'disk:tape' }, {}, /cannot be scheduled: 0\/1 nodes.*selector/],
-    ['Secret', { secretRefs: 'absent' }, {}, /CreateContainerConfigError.*absent/],
-    ['service account', { taskServiceAccountName: 'nobody' }, {}, /refused.*"nobody" not found/],
-    [
-      'Pod for its Job',
-      { taskServiceAccountName: 'nobody', createJob: 'true' },
-      {},
-      /made no Pod.*"nobody" not found/,
-    ],
-    [
-      'successful init container',
-      { initContainer: '{image: busybox, command: [sh, -c, exit 4]}' },
-      {},
-      /init container init exited with code 4/,
-    ],
-  ])('it has no %s', async (_what, options, overrides, reason) => {
-    const { exit } = await run(
-      await open(),
-      script('true', { startTimeout: '3s', ...options }, overrides),
+describe('a task that cannot start', () => {
+  // Together, as each waits for its time limit.
+  it('says what it lacks', async () => {
+    const nobody = { taskServiceAccountName: 'nobody' };
+    const failingInit = { initContainer: '{image: busybox, command: [sh, -c, exit 4]}' };
+    const cases = [
+      [/image missing:1 cannot be pulled.*not found/, {}, { uri: 'docker:missing:1' }],
+      [/cannot be scheduled: 0\/1 nodes.*selector/, { nodeSelector: 'disk:tape' }],
+      [/CreateContainerConfigError.*absent/, { secretRefs: 'absent' }],
+      [/refused.*"nobody" not found/, nobody],
+      [/made no Pod.*"nobody" not found/, { ...nobody, createJob: 'true' }],
+      [/init container init exited with code 4/, failingInit],
+    ];
+    const platform = await open();
+    const runs = cases.map(([, options, overrides]) =>
+      run(platform, script('true', { startTimeout: '6s', ...options }, overrides)),
     );
-    expect(exit).toMatchObject({ outcome: 'not-started', reason: expect.stringMatching(reason) });
+    expect((await Promise.all(runs)).map(({ exit }) => exit)).toMatchObject(
+      cases.map(([reason]) => ({ outcome: 'not-started', reason: expect.stringMatching(reason) })),
+    );
   });
 
-  it('it was stopped while it waited for a node', async () => {
+  it('can be stopped while it waits for a node', async () => {
     const [stopped, spec] = [new AbortController(), script('true', { nodeSelector: 'disk:tape' })];
     const starting = (await open()).start(spec, stopped.signal);
     await eventually(async () =>
@@ -217,6 +213,61 @@ describe('a task that the cluster ends', () => {
     const exitOf = async (spec) => (await (await open()).attach(idOf(spec), new Date())).exited;
     expect(await exitOf(killed)).toMatchObject({ failure: 'The Pod was deleted.' });
     expect(await exitOf(finished)).not.toHaveProperty('failure');
+  });
+});
+
+describe('a task whose node dies', () => {
+  const taint = (...taints) =>
+    cluster.api.call('PATCH', '/api/v1/nodes/played', { spec: { taints } });
+  afterEach(() => taint());
+
+  it('is of unknown fate once the cluster has evicted it, and the node stays silent', async () => {
+    const spec = script(FOREVER, {
+      terminationGracePeriodSeconds: '1',
+      silentNodeTimeout: '1ms',
+    });
+    const { task, name } = await running(await open(), spec);
+    await cluster.node.pod(name).die();
+    // Pods tolerate the taint of an unreachable node for five minutes, and this one not at all.
+    await taint({ key: 'dead', effect: 'NoExecute' });
+    expect(await task.exited).toMatchObject({
+      outcome: 'unknown',
+      reason: expect.stringMatching(/DeletionByTaintManager.*node played has not confirmed/),
+    });
+    expect(outputOf(task)).toMatch(/^ready\n/);
+  });
+
+  const lostTrack = { name: 'main', image: '', imageID: '', ready: false, restartCount: 0 };
+  it.each([
+    // As the Pod garbage collector writes it, after a minute that the test spares.
+    [
+      'is removed from the cluster',
+      { conditions: [{ type: 'DisruptionTarget', status: 'True', reason: 'DeletionByPodGC' }] },
+      /DeletionByPodGC/,
+    ],
+    // As the kubelet and containerd write it.
+    [
+      'starts again',
+      {
+        containerStatuses: [
+          {
+            ...lostTrack,
+            state: { terminated: { exitCode: 255, reason: 'Unknown', startedAt: new Date() } },
+          },
+        ],
+      },
+      /lost track/,
+    ],
+  ])('fails without an exit code when the node %s', async (_what, status, failure) => {
+    const { task, name } = await running(await open(), script(FOREVER));
+    await cluster.node.pod(name).die();
+    await cluster.api.call('PATCH', `${PODS}/${name}/status`, {
+      status: { ...status, phase: 'Failed' },
+    });
+    expect(await task.exited).toMatchObject({
+      code: null,
+      failure: expect.stringMatching(failure),
+    });
   });
 });
 
@@ -287,6 +338,98 @@ describe('a launcher that is cut off', () => {
     expect(await task.exited).toMatchObject({ code: 5 });
     expect(outputOf(task)).toBe('ready\nbye\n');
     expect((await lists()) - before).toBe(expires ? 1 : 0);
+  });
+});
+
+describe("a stream's app", () => {
+  const SERVICES = `/api/v1/namespaces/${TASK_NAMESPACE}/services`;
+  let apps,
+    lastId = 0;
+  beforeEach(async () => {
+    const login = await cluster.loginOf('millrace', 'millrace-stream-runner');
+    const account = accountOf({ kubeconfig: login });
+    account.deployerProperties['kubernetes.silentNodeTimeout'] = '1ms';
+    apps = await kubernetes.apps.open(account, { installationId, log: () => {} });
+    opened.push(apps);
+  });
+
+  /** Resolves once it is up. */
+  async function deploy(stream, options = {}, overrides = {}) {
+    const spec = script('', { containerCommand: `sh -c '${FOREVER}' sh`, ...options }, overrides);
+    const [instanceId, until, news] = [++lastId, new AbortController(), []];
+    const up = Promise.withResolvers();
+    const observer = {
+      position: 0,
+      output: () => {},
+      up: up.resolve,
+      down: (reason) => news.push(reason),
+    };
+    const app = { ...spec, instanceId, stream, label: 'http', isSpring: true };
+    apps.run(app, observer, until.signal).catch(up.reject);
+    const remove = () => (until.abort(), apps.remove(instanceId));
+    return { ...(await up.promise), news, remove };
+  }
+
+  it('has its probes, and a Service whose address outlives a release', async () => {
+    const service = () => cluster.api.call('GET', `${SERVICES}/orders-http`);
+    const first = await deploy(
+      'Orders',
+      {
+        probeType: 'HTTP',
+        createNodePort: '30080',
+        servicePorts: '9100',
+        serviceAnnotations: 'a:b',
+      },
+      { properties: { 'server.port': '9000' } },
+    );
+    expect(first.service).toBe(`orders-http.${TASK_NAMESPACE}.svc:9000`);
+    const { spec, metadata } = await service();
+    expect(metadata.annotations).toEqual({ a: 'b' });
+    expect(spec).toMatchObject({
+      type: 'NodePort',
+      ports: [{ targetPort: 9000, nodePort: 30080 }, { port: 9100 }],
+    });
+    const pod = await cluster.api.call('GET', `${PODS}/${first.pod}`);
+    expect(pod.metadata.labels).toMatchObject(spec.selector);
+    expect(pod.spec.containers[0].livenessProbe.httpGet).toMatchObject({
+      path: '/actuator/health',
+      port: 9000,
+    });
+
+    await first.remove();
+    const second = await deploy('Orders');
+    expect((await service()).spec).toMatchObject({
+      type: 'ClusterIP',
+      clusterIP: spec.clusterIP,
+      ports: [{ port: 8080 }],
+    });
+    await second.remove();
+    await apps.withdraw({ stream: 'Orders', label: 'http' });
+    await expect(service()).rejects.toMatchObject({ status: 404 });
+  });
+
+  it("leaves somebody else's Service of its name alone", async () => {
+    await cluster.api.call('POST', SERVICES, {
+      metadata: { name: 'taken-http' },
+      spec: { ports: [{ port: 1 }] },
+    });
+    await expect(deploy('taken')).rejects.toThrow("taken-http that is not this app's");
+    await apps.withdraw({ stream: 'taken', label: 'http' });
+    expect((await cluster.api.call('GET', `${SERVICES}/taken-http`)).spec.ports).toMatchObject([
+      { port: 1 },
+    ]);
+  });
+
+  it('is down when its node is silent, and can still be removed', async () => {
+    const { pod, news, remove } = await deploy('silent', { terminationGracePeriodSeconds: '1' });
+    await cluster.node.pod(pod).die();
+    // As the node controller writes it.
+    const conditions = [{ type: 'Ready', status: 'False' }];
+    await cluster.api.call('PATCH', `${PODS}/${pod}/status`, { status: { conditions } });
+    await eventually(() =>
+      expect(news).toContain('The Pod is no longer ready: played is not ready.'),
+    );
+    await remove();
   });
 });
 

@@ -10,6 +10,7 @@ import {
   startFailureOf,
   startTime,
   timeOf,
+  witnessedEnd,
 } from './pod-status.js';
 
 /** Why a launcher deletes a Pod. With `done`, only containers that others added were still running. */
@@ -35,7 +36,9 @@ export function exitOf(pod: V1Pod, { interruption, deletedEarly, results }: Witn
     return {
       ...common,
       outcome: 'unknown',
-      reason: gaveUp ?? 'The Pod was deleted, and its node has not confirmed that it stopped.',
+      reason:
+        gaveUp ??
+        `${disruptionOf(pod) ?? DELETED} Its node ${pod.spec.nodeName} has not confirmed that it stopped.`,
     };
   if (!startTime(pod) && !containerStatus(pod)?.lastState?.terminated) {
     const reason =
@@ -50,13 +53,12 @@ export function exitOf(pod: V1Pod, { interruption, deletedEarly, results }: Witn
   const isLate = pod.status?.reason === 'DeadlineExceeded';
   const by = interruption?.by ?? (isLate ? 'timeout' : null);
   const interruptedBy = by === 'stop' || by === 'timeout' ? by : null;
-  // The kubelet makes up an exit code for a container of which it has lost track.
-  const isKnown = ended && ended.reason !== 'ContainerStatusUnknown';
+  const witnessed = witnessedEnd(pod);
   const cause = gaveUp ?? disruptionOf(pod) ?? deleted;
   const failure =
     ended?.reason === 'OOMKilled'
       ? outOfMemory(pod)
-      : isKnown
+      : witnessed
         ? by === 'done'
           ? undefined
           : cause
@@ -64,9 +66,9 @@ export function exitOf(pod: V1Pod, { interruption, deletedEarly, results }: Witn
   return {
     ...common,
     outcome: 'exited',
-    ...(isKnown ? codeOrSignal(ended.exitCode) : { code: null, signal: null }),
+    ...(witnessed ? codeOrSignal(witnessed.exitCode) : { code: null, signal: null }),
     interruptedBy,
-    ...((!interruptedBy || !isKnown) && failure && { failure }),
+    ...((!interruptedBy || !witnessed) && failure && { failure }),
     ...results,
   };
 }

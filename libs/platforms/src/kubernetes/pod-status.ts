@@ -1,10 +1,15 @@
 // What a Pod's status says of the app in it.
-import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { MAIN_CONTAINER } from './names.js';
 
 /** The runtime could not start the container's command. */
 const START_ERRORS = ['StartError', 'ContainerCannotRun'];
+/** The kubelet and containerd make up an exit code for a container of which they have lost track. */
+const LOST_TRACK = ['ContainerStatusUnknown', 'Unknown'];
 const USUAL_WAITS = ['ContainerCreating', 'PodInitializing'];
+
+/** How long a deleted Pod's node may be silent, counted from the end of the grace period. */
+export const SILENT_NODE_MS = 300_000;
 
 export interface Obstacle {
   reason: string;
@@ -29,6 +34,12 @@ export function startTime(pod: V1Pod): number | undefined {
   const { running, terminated } = containerStatus(pod)?.state ?? {};
   if (START_ERRORS.includes(terminated?.reason ?? '')) return undefined;
   return timeOf((running ?? terminated)?.startedAt);
+}
+
+/** How the app ended, if its node saw that. */
+export function witnessedEnd(pod: V1Pod): V1ContainerStateTerminated | undefined {
+  const ended = containerStatus(pod)?.state?.terminated;
+  return LOST_TRACK.includes(ended?.reason ?? '') ? undefined : ended;
 }
 
 /** Nothing in it runs, and nothing will. */

@@ -9,15 +9,20 @@ import { type Cluster, explain, statusOf, tolerating } from './cluster.js';
 import { followLog, LogCursor } from './log-reader.js';
 import { LABELS, OUTPUTS_CONTAINER } from './names.js';
 import { exitOf, type Interruption } from './pod-exit.js';
-import { containerStatus, isOver, obstacleOf, startTime, timeOf } from './pod-status.js';
+import {
+  containerStatus,
+  isOver,
+  obstacleOf,
+  startTime,
+  timeOf,
+  witnessedEnd,
+} from './pod-status.js';
 import { ANNOTATIONS, FINALIZER, type Limits } from './task-pod.js';
 import { patchPod } from './patch-pod.js';
 
 const RETRY_MS = 1_000;
 /** The kubelet tries a pull again after 10, 20 and 40 seconds. */
 const RETRYING_PATIENCE_MS = 75_000;
-/** Counted from the end of a deleted Pod's grace period. */
-const SILENT_NODE_MS = 300_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface TaskContext {
@@ -124,7 +129,7 @@ export class PodTask implements RunningTask {
   private nextDeadline(): { at: number; act(): void } | undefined {
     const { pod, limits } = this;
     const graceEnd = timeOf(pod.metadata?.deletionTimestamp);
-    if (graceEnd) return { at: graceEnd + SILENT_NODE_MS, act: () => this.end() };
+    if (graceEnd) return { at: graceEnd + limits.silentNodeMs, act: () => this.end() };
     if (containerStatus(pod)?.state?.terminated)
       return pod.spec?.containers[1] && { at: 0, act: () => this.interrupt({ by: 'done' }) };
     if (this.startedAt)
@@ -170,6 +175,7 @@ export class PodTask implements RunningTask {
         cursor: new LogCursor(),
         write: (bytes) => this.output.write(bytes),
         over: this.over.signal,
+        isNodeSilent: () => !containerStatus(this.pod)?.state?.terminated,
         closing,
       });
       if (problem)
@@ -187,10 +193,8 @@ export class PodTask implements RunningTask {
   }
 
   private async results(): Promise<TaskResults> {
-    const { reason, message } = containerStatus(this.pod)?.state?.terminated ?? {};
-    // The kubelet writes a message of its own for a container that it has lost.
-    const exitMessage =
-      message && reason !== 'ContainerStatusUnknown' ? Buffer.from(message) : undefined;
+    const { message } = witnessedEnd(this.pod) ?? {};
+    const exitMessage = message ? Buffer.from(message) : undefined;
     const [outputs] = await Promise.allSettled([this.outputs()]);
     return resultsOf((file) => {
       if (file === 'MILLRACE_EXIT_MESSAGE_FILE') return exitMessage;

@@ -81,6 +81,8 @@ export function podTemplate(app: Workload, options: PodOptions, secretName: stri
     resources: resourcesOf(options),
     volumeMounts: options.volumeMounts,
     securityContext: options.containerSecurityContext,
+    lifecycle: options.lifecycle,
+    ports: options.containerPorts?.map((containerPort) => ({ containerPort })),
   };
   const pullSecrets = new Set(
     [options.imagePullSecret ?? [], options.imagePullSecrets ?? []].flat(),
@@ -98,6 +100,9 @@ export function podTemplate(app: Workload, options: PodOptions, secretName: stri
       affinity: options.affinity,
       securityContext: options.podSecurityContext,
       priorityClassName: options.priorityClassName,
+      shareProcessNamespace: options.shareProcessNamespace,
+      // Without this policy, it could not find the gateway or the database by a Service's name.
+      ...(options.hostNetwork && { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' }),
       terminationGracePeriodSeconds:
         options.terminationGracePeriodSeconds ?? Math.ceil(app.stopGraceMs / 1000),
       // A Service called millrace would set MILLRACE_PORT and the like.
@@ -111,7 +116,7 @@ function literal(text: string): string {
   return text.replaceAll('$', () => '$$');
 }
 
-function words(command: string | undefined): string[] | undefined {
+export function words(command: string | undefined): string[] | undefined {
   return command
     ?.match(/(?:"[^"]*"|'[^']*'|\S)+/g)
     ?.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));

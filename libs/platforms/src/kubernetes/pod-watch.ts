@@ -5,6 +5,21 @@ import { LABELS } from './names.js';
 
 const RETRY_MS = 1_000;
 
+/**
+ * The client's watch reports every failure to `done` but one: a login that fails, such as a plugin's.
+ * On a reconnection nothing would catch that, and it would end the process.
+ */
+class LoginSafeWatch extends Watch {
+  override watch(
+    ...[path, query, onEvent, done]: Parameters<Watch['watch']>
+  ): Promise<AbortController> {
+    return super.watch(path, query, onEvent, done).catch((error: unknown) => {
+      done(error);
+      return new AbortController();
+    });
+  }
+}
+
 export type PodListener = (pod: V1Pod, isGone: boolean) => void;
 
 /** One watch on all the Pods of an account. They are told apart by the label `millrace/key`. */
@@ -24,7 +39,13 @@ export class PodWatch {
   ) {
     const path = `/api/v1/namespaces/${cluster.namespace}/pods`;
     // It resumes after a disconnection, and lists again when its resource version has expired.
-    this.watch = new ListWatch(path, new Watch(cluster.config), () => this.list(), false, selector);
+    this.watch = new ListWatch(
+      path,
+      new LoginSafeWatch(cluster.config),
+      () => this.list(),
+      false,
+      selector,
+    );
     this.watch.on('add', (pod) => this.take(pod, false));
     this.watch.on('update', (pod) => this.take(pod, false));
     this.watch.on('delete', (pod) => this.take(pod, true));
@@ -90,7 +111,12 @@ export class PodWatch {
   }
 
   private take(pod: V1Pod, isGone: boolean): void {
-    const { uid = '', labels: { [LABELS.key]: key = '' } = {} } = pod.metadata ?? {};
+    const { uid = '', name, labels: { [LABELS.key]: key = '' } = {} } = pod.metadata ?? {};
+    // After a new list, the client reports a Pod that has taken another's name as a change of that one.
+    const replaced = this.known(key).find(
+      ({ metadata }) => metadata?.name === name && metadata?.uid !== uid,
+    );
+    if (replaced) this.take(replaced, true);
     const pods = this.pods.getOrInsertComputed(key, () => new Map());
     if (isGone) pods.delete(uid);
     else pods.set(uid, pod);

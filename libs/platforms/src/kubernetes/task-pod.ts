@@ -3,6 +3,7 @@ import { RESULT_SIZE_LIMIT } from '../local/supervisor/results.js';
 import type { ContainerSpec } from '../platform.js';
 import { keyOf, labelValue, LABELS, objectName, OUTPUTS_CONTAINER } from './names.js';
 import type { PodOptions } from './options.js';
+import { SILENT_NODE_MS } from './pod-status.js';
 import { podTemplate } from './pod-template.js';
 
 /** Keeps a Pod, and so its name and its last status, until its result is stored. */
@@ -19,6 +20,7 @@ export const ANNOTATIONS = {
 /** What a launcher that adopts the Pod must know. */
 export interface Limits {
   startTimeoutMs: number;
+  silentNodeMs: number;
   timeoutMs: number | null;
   outputLimit: number;
   /** Its Job has a time to live, and is left to that. */
@@ -63,6 +65,7 @@ export function taskObjects(task: ContainerSpec, options: PodOptions, owner: str
   const { spec, secretData } = podTemplate({ ...task, env }, options, name);
   const limits: Limits = {
     startTimeoutMs: options.startTimeout ?? START_TIMEOUT_MS,
+    silentNodeMs: options.silentNodeTimeout ?? SILENT_NODE_MS,
     timeoutMs: task.timeoutMs,
     outputLimit: task.outputLimit,
     keep: createJob && ttlSecondsAfterFinished !== undefined,

@@ -11,7 +11,7 @@ import { KubernetesApi } from './api.js';
 import { PlayedNode } from './played-node.js';
 
 const CONTROLLERS =
-  'job,deployment,replicaset,statefulset,garbagecollector,serviceaccount,resourcequota,ttl-after-finished';
+  'job,deployment,replicaset,statefulset,garbagecollector,serviceaccount,resourcequota,ttl-after-finished,nodelifecycle,taint-eviction-controller';
 
 /** Every request of a service account. The other programs log in as the administrator. */
 const AUDIT_POLICY = {
@@ -112,7 +112,7 @@ export async function startKubernetes({ watchCache = true } = {}): Promise<Runni
       'service-account-signing-key-file': key,
       'service-cluster-ip-range': '10.0.0.0/24',
       'kubelet-preferred-address-types': 'InternalIP',
-      // No controller runs that would take the taint off again.
+      // The controller would take the taint off again only after some seconds.
       'disable-admission-plugins': 'TaintNodesByCondition',
       'watch-cache': watchCache,
       'audit-policy-file': await file(JSON.stringify(AUDIT_POLICY)),
@@ -131,6 +131,8 @@ export async function startKubernetes({ watchCache = true } = {}): Promise<Runni
       serve('kube-controller-manager', /Caches are synced/, {
         ...common,
         controllers: CONTROLLERS,
+        // The played node sends no heartbeat.
+        'node-monitor-grace-period': '24h',
       }),
       serve('kube-scheduler', /Starting Kubernetes Scheduler/, common),
       node.start(),

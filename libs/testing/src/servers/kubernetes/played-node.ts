@@ -49,21 +49,24 @@ export class PlayedNode {
         daemonEndpoints: { kubeletEndpoint: { Port: (this.logs.address() as AddressInfo).port } },
       },
     });
-    this.api
-      .watch<V1Pod>(
-        `/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=${NAME}`,
-        (type, pod) => this.see(type, pod),
-      )
-      .catch(
-        (error: unknown) =>
-          this.logs.listening && console.error('The node stopped watching.', error),
-      );
+    void this.watch();
   }
 
   async stop(): Promise<void> {
     this.logs.close().closeAllConnections();
     this.api.close();
     await Promise.all(this.pods.values().map((pod) => pod.abandon()));
+  }
+
+  /** The API server ends a watch that is old, or has fallen behind. */
+  private async watch(): Promise<void> {
+    const path = `/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=${NAME}`;
+    try {
+      while (this.logs.listening)
+        await this.api.watch<V1Pod>(path, (type, pod) => this.see(type, pod));
+    } catch (error) {
+      if (this.logs.listening) console.error('The node stopped watching.', error);
+    }
   }
 
   private see(type: string, pod: V1Pod): void {

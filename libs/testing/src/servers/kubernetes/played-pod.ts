@@ -38,6 +38,7 @@ export class PlayedPod {
   private readonly path: string;
   private readonly finished: Promise<void>;
   private isEnding = false;
+  private isDead = false;
   private verdict: Pick<V1PodStatus, 'reason' | 'message'> = {};
 
   constructor(
@@ -61,6 +62,13 @@ export class PlayedPod {
     const main = this.containers.get(this.spec.containers[0]?.name ?? '');
     if (main) main.reason = 'OOMKilled';
     main?.kill();
+  }
+
+  /** Ends it as a node that loses its power does, without a word to the API server. */
+  async die(): Promise<void> {
+    this.isDead = true;
+    await this.abandon();
+    this.containers.clear();
   }
 
   async delete(graceSeconds: number): Promise<void> {
@@ -208,6 +216,7 @@ export class PlayedPod {
   }
 
   private async report(phase: string): Promise<void> {
+    if (this.isDead) return;
     const of = (containers: V1Container[] = []): V1ContainerStatus[] =>
       containers.flatMap(({ name }) => this.statuses.get(name) ?? []);
     const status: V1PodStatus = {
