@@ -16,6 +16,7 @@ const SUITES: Record<string, () => Promise<{ default(bench: Bench): Promise<void
   footprint: () => import('./footprint.js'),
   command: () => import('./command.js'),
   sweep: () => import('./history/sweep.js'),
+  growth: () => import('./growth/suite.js'),
   schedules: () => import('./schedules.js'),
   locks: () => import('./locks.js'),
   kubernetes: () => import('./kubernetes.js'),

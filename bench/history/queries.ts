@@ -49,6 +49,7 @@ export const allLists = (executions: number): string[] => [
     ...lists('/jobs/executions', `name=${BUSY_TASK}&status=FAILED&${MONTH}`),
     'GET /jobs/instances?name=%25',
     ...lists('/audit-records', '', 'actions=CREATE', 'operations=TASK', 'operations=SCHEDULE'),
+    ...lists('/audit-records', `sort=id,asc&${MONTH}`, `sort=id,desc&${MONTH}`),
     ...lists(
       '/audit-records',
       ...sorts('createdOn createdBy correlationId auditAction auditOperation platformName'),

@@ -12,7 +12,7 @@ export type Request = string | [string, Record<string, string> | string];
 
 export const READS = `/ /about /security/info /security/tokens /schema/versions /schema/targets
   /schema/targets/boot2 /openapi.json /asyncapi.json /management/prometheus /manifest /manifest/schema
-  /dashboard/ /overview /overview?hours=168 /overview/runs /overview/runs?hours=168
+  /dashboard/ /dashboard/tasks /overview /overview?hours=168 /overview/runs /overview/runs?hours=168
   /apps /apps/task/nothing /completions/task?start=no /dead-letters /subscriptions
   /tasks/definitions/nothing /tasks/definitions/nothing/history /tasks/validation/nothing
   /tasks/platforms /tasks/locks /tasks/executions/current /tasks/executions/1 /tasks/executions/1/log
@@ -33,6 +33,9 @@ export const requestTour = (finished: number): Request[] => [
   ['POST /apps/task/brief/1', { uri: URI }],
   ['POST /apps', { apps: `task.imported=${URI}`, force: 'true' }],
   'PUT /apps/task/brief/1',
+  'GET /apps/task/brief/1',
+  ['POST /apps/task/plain', { uri: URI }],
+  'DELETE /apps/task/plain',
   ['POST /tasks/definitions', { name: 'brief', definition: 'brief' }],
   ['PUT /tasks/definitions/brief', { definition: 'brief --a=1' }],
   ['POST /tasks/executions', { name: 'nothing' }],
@@ -55,6 +58,7 @@ export const requestTour = (finished: number): Request[] => [
   ],
   'DELETE /tasks/schedules/brief/backfill',
   'DELETE /tasks/schedules/brief',
+  'DELETE /tasks/schedules/instances/brief',
   [
     'POST /subscriptions',
     JSON.stringify({ name: 'brief', destination: 'orders', action: { type: 'log' } }),
@@ -65,6 +69,8 @@ export const requestTour = (finished: number): Request[] => [
   'DELETE /apps/task/brief/1',
   ['POST /security/tokens', JSON.stringify({ name: 'brief', roles: ['VIEW'] })],
   'DELETE /security/tokens/brief',
+  'POST /security/session/link',
+  'DELETE /security/session',
   ['POST /streams/definitions', { name: 'ticks', definition: STREAM }],
   ['POST /streams/deployments/ticks', '{}'],
   ...['', '/related', '/applications'].map((part) => `GET /streams/definitions/ticks${part}`),
@@ -73,7 +79,9 @@ export const requestTour = (finished: number): Request[] => [
   ),
   'GET /streams/deployments/manifest/ticks/1',
   'GET /runtime/streams/ticks',
+  'GET /streams/logs/ticks/log',
   'DELETE /streams/deployments/ticks',
+  ['PUT /streams/definitions/ticks', { description: 'Changed' }],
   'DELETE /streams/definitions/ticks',
 ];
 

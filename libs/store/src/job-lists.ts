@@ -3,14 +3,15 @@ import type { Page, PageRequest } from '@millrace/contracts';
 import type { Database } from './database.js';
 import { countRows, onPage, type Order, pageOfIds } from './long-list.js';
 import { Conditions } from './queries.js';
+import { coveredTasks } from './tallies/covered.js';
 import { JOB_EXECUTIONS, JOB_INSTANCES } from './tallies/subjects.js';
 import { countTallied } from './tallies/tallies.js';
 
 export interface JobFilter {
   /** An SQL LIKE pattern. */
   name?: string;
-  /** SQL LIKE patterns, one of which the job's task must match. */
-  taskNames?: string[];
+  /** Patterns, as in a grant. They must cover each task that ran the job. */
+  tasks?: string[] | null;
   status?: BatchStatus;
   jobInstanceId?: number;
   taskExecutionId?: number;
@@ -23,10 +24,6 @@ type Paging = Omit<PageRequest, 'sort'>;
 
 const NEWEST_FIRST: Order = [['position', 'DESC']];
 
-const OF_TASKS = `job_execution_id IN (
-  SELECT job_execution_id FROM millrace.task_job JOIN millrace.execution e ON e.id = task_execution_id
-  WHERE e.name LIKE ANY(?))`;
-
 function named(column: string, pattern: string | undefined): Conditions {
   // Only equality reads the index in order. Without an escape character, no pattern is malformed.
   const test = /[%_]/.test(pattern ?? '') ? `LIKE ? ESCAPE ''` : '= ?';
@@ -37,20 +34,15 @@ export async function listJobExecutions(
   database: Database,
   request: JobFilter & Paging,
 ): Promise<Page<JobRecord>> {
-  const {
-    name,
-    status,
-    fromDate: from,
-    toDate: to,
-    taskNames,
-    jobInstanceId,
-    taskExecutionId,
-  } = request;
-  const byNameAndStatus = (): Conditions => named('instance_name', name).and('status = ?', status);
-  const where = byNameAndStatus()
+  const { name, status, fromDate: from, toDate: to, jobInstanceId, taskExecutionId } = request;
+  const tasks = request.tasks
+    ? await coveredTasks(database.pool, JOB_EXECUTIONS, request.tasks)
+    : undefined;
+  const tallied = (): Conditions =>
+    named('instance_name', name).and('status = ?', status).andAmong('tasks', tasks);
+  const where = tallied()
     .and(`${JOB_EXECUTIONS.time('')} >= ?`, from)
     .and(`${JOB_EXECUTIONS.time('')} <= ?`, to)
-    .and(OF_TASKS, taskNames)
     .and('job_instance_id = ?', jobInstanceId)
     .and(
       'job_execution_id IN (SELECT job_execution_id FROM millrace.task_job WHERE task_execution_id = ?)',
@@ -64,10 +56,10 @@ export async function listJobExecutions(
     // Only the order of time can go straight to a period in the past.
     order: to ? [[JOB_EXECUTIONS.time(''), 'DESC'], ...NEWEST_FIRST] : NEWEST_FIRST,
     count: (tx) =>
-      (taskNames ?? jobInstanceId ?? taskExecutionId) === undefined
+      (jobInstanceId ?? taskExecutionId) === undefined
         ? countTallied(tx, JOB_EXECUTIONS, {
-            where: byNameAndStatus(),
-            byName: name !== undefined,
+            where: tallied(),
+            byName: (name ?? tasks) !== undefined,
             from,
             to,
           })
@@ -77,25 +69,19 @@ export async function listJobExecutions(
 }
 
 /** The ids of the instances whose name fits the pattern, the newest first. */
-export function listJobInstances(
+export async function listJobInstances(
   database: Database,
-  { name, taskNames, ...paging }: { name: string } & Pick<JobFilter, 'taskNames'> & Paging,
+  { name, tasks, ...paging }: { name: string } & Pick<JobFilter, 'tasks'> & Paging,
 ): Promise<Page<number>> {
-  // An instance shows all its executions, so it counts only if none of them is another task's.
-  const where = named('job_name', name).and(
-    `job_instance_id IN (
-       SELECT job_instance_id FROM millrace.job_execution GROUP BY 1 HAVING bool_and(${OF_TASKS}))`,
-    taskNames,
+  const where = named('job_name', name).andAmong(
+    'tasks',
+    tasks ? await coveredTasks(database.pool, JOB_INSTANCES, tasks) : undefined,
   );
-  const sources = ['millrace.job_instance'];
   return pageOfIds(database, paging, {
-    sources,
+    sources: ['millrace.job_instance'],
     where,
     idColumn: 'job_instance_id',
     order: NEWEST_FIRST,
-    count: (tx) =>
-      taskNames
-        ? countRows(tx, sources, where)
-        : countTallied(tx, JOB_INSTANCES, { where, byName: true }),
+    count: (tx) => countTallied(tx, JOB_INSTANCES, { where, byName: true }),
   });
 }

@@ -124,8 +124,18 @@ it('lists jobs and instances as a plain query would, in any time zone', async ()
     SELECT n, ${pick('a', 'ab', 'b')}, n, 'boot2' FROM generate_series(0, 89) n;
     INSERT INTO millrace.job_execution (job_execution_id, job_instance_id, create_time, start_time, status, generation, zone)
     SELECT n, n / 2, now(), CASE WHEN n % 9 > 0 THEN (${AT}) AT TIME ZONE 'UTC' END, ${pick('FAILED', 'COMPLETED')},
-      'boot2', ${pick('UTC', 'Europe/Berlin', 'UTC')} FROM generate_series(0, 89) n`);
+      'boot2', ${pick('UTC', 'Europe/Berlin', 'UTC')} FROM generate_series(0, 89) n;
+    INSERT INTO millrace.execution (id, kind, name, state)
+    SELECT 1000 + n, 'process', ${pick('x', 'xy', 'x', 'x', 'z')}, 'completed' FROM generate_series(0, 89) n;
+    INSERT INTO millrace.task_job SELECT 1000 + n, n FROM generate_series(0, 89) n WHERE n % 7 > 0`);
+  const isCovered = `($5::text IS NULL OR (
+    SELECT coalesce(bool_and(name LIKE $5), false) FROM millrace.task_job JOIN millrace.execution ON id = task_execution_id
+    WHERE job_execution_id = j.job_execution_id))`;
   const changes = change(
+    'INSERT INTO millrace.task_job VALUES (1004, $1)',
+    `INSERT INTO millrace.job_execution (job_execution_id, job_instance_id, create_time, generation)
+     SELECT (SELECT max(job_execution_id) + 100 FROM millrace.job_execution), job_instance_id, now(), 'boot2'
+     FROM millrace.job_instance WHERE job_instance_id = $1 / 2`,
     `UPDATE millrace.job_execution SET status = 'FAILED', start_time = '2030-01-01 02:00' WHERE job_execution_id = $1`,
     'DELETE FROM millrace.job_instance WHERE job_instance_id = $1',
   );
@@ -134,23 +144,27 @@ it('lists jobs and instances as a plain query would, in any time zone', async ()
     toDate: time,
     name: maybe(fc.constantFrom('a', 'a%')),
     status: maybe(fc.constant('FAILED')),
+    tasks: maybe(fc.constantFrom(['x'], ['x*'])),
   });
   await check(changes, filters, paging, async (apply, filter, request) => {
     await apply();
     const name = filter.name ?? '%';
+    const pattern = filter.tasks?.[0].replace('*', '%');
     await expectPage(
       await listJobExecutions(database, { ...filter, ...request }),
       request,
-      `SELECT job_execution_id AS id FROM millrace.job_execution JOIN millrace.job_instance USING (job_instance_id)
-       WHERE ${within('start_time AT TIME ZONE zone')} AND job_name LIKE $3 AND status = coalesce($4, status)
+      `SELECT job_execution_id AS id FROM millrace.job_execution j JOIN millrace.job_instance USING (job_instance_id)
+       WHERE ${within('start_time AT TIME ZONE zone')} AND job_name LIKE $3 AND ($4::text IS NULL OR status = $4) AND ${isCovered}
        ORDER BY CASE WHEN $2 IS NOT NULL THEN start_time AT TIME ZONE zone END DESC, 1 DESC`,
-      ...[filter.fromDate, filter.toDate, name, filter.status],
+      ...[filter.fromDate, filter.toDate, name, filter.status, pattern],
     );
     await expectPage(
-      await listJobInstances(database, { name, ...request }),
+      await listJobInstances(database, { name, tasks: filter.tasks, ...request }),
       request,
-      'SELECT job_instance_id AS id FROM millrace.job_instance WHERE job_name LIKE $1 ORDER BY 1 DESC',
-      name,
+      `SELECT job_instance_id AS id FROM millrace.job_instance i WHERE job_name LIKE $1 AND ($2::text IS NULL OR (
+         SELECT bool_and(${isCovered.replaceAll('$5', '$2')}) FROM millrace.job_execution j
+         WHERE job_instance_id = i.job_instance_id)) ORDER BY 1 DESC`,
+      ...[name, pattern],
     );
   });
 });

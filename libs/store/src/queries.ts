@@ -72,6 +72,13 @@ export class Conditions {
     return this.and(`(${tests?.join(' OR ') || 'cardinality(?::text[]) > 0'})`, texts);
   }
 
+  /** For many values. A single one is compared directly, so that its part of an index is read in order. */
+  andAmong(column: string, texts: readonly string[] | undefined): this {
+    return texts?.length === 1
+      ? this.and(`${column} = ?`, texts[0])
+      : this.and(`${column} = ANY(?)`, texts);
+  }
+
   toString(): string {
     return this.parts.join(' AND ');
   }

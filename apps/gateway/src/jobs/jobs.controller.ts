@@ -21,7 +21,6 @@ import {
 import { Text } from '@millrace/contracts/schemas';
 import {
   Database,
-  likePatterns,
   listJobExecutions,
   listJobInstances,
   type Queryable,
@@ -126,7 +125,7 @@ export class JobsController {
   ): Promise<HalPage<JobInstanceResource>> {
     const { items, total } = await listJobInstances(this.database, {
       ...input,
-      taskNames: likePatterns(who.tasks),
+      tasks: who.tasks,
     });
     if (total === 0) throw noSuchJob(input.name);
     const page = { items: await this.instances(items, hal), total };
@@ -148,11 +147,11 @@ export class JobsController {
   private async page(input: z.output<typeof Listing>, who: Principal): Promise<Page<JobRecord>> {
     const { pool } = this.database;
     await endDeadJobs(pool);
-    const taskNames = likePatterns(who.tasks);
-    const page = await listJobExecutions(this.database, { ...input, taskNames });
+    const { tasks } = who;
+    const page = await listJobExecutions(this.database, { ...input, tasks });
     const { name } = input;
     if (name === undefined || page.total > 0) return page;
-    if ((await listJobInstances(this.database, { name, taskNames, page: 0, size: 0 })).total > 0)
+    if ((await listJobInstances(this.database, { name, tasks, page: 0, size: 0 })).total > 0)
       return page;
     throw noSuchJob(name);
   }

@@ -1,11 +1,11 @@
-import type { ExecutionState, Page, PageRequest } from '@millrace/contracts';
+import type { ExecutionState, Grant, Page, PageRequest } from '@millrace/contracts';
 import type { Database } from '../database.js';
 import { countRows, onPage, pageOfIds, thenById } from '../long-list.js';
 import { sortedBy } from '../paging.js';
 import { anyLength, Conditions, prepared, type Queryable } from '../queries.js';
+import { coveredNames } from '../tallies/covered.js';
 import { EXECUTIONS } from '../tallies/subjects.js';
 import { countTallied } from '../tallies/tallies.js';
-import { likePatterns } from '../task-names.js';
 import type { Generation } from './enqueue.js';
 import {
   ATTEMPT_COLUMNS,
@@ -69,8 +69,6 @@ export function readLatestExecutions(db: Queryable, names: string[]): Promise<Ex
 export interface ExecutionFilter {
   name?: string;
   names?: string[];
-  /** Patterns, as in a grant. */
-  tasks?: string[] | null;
   states?: readonly ExecutionState[];
   /** Bounds on the start time, or on the creation time of one that has not started. */
   from?: Date;
@@ -110,8 +108,7 @@ const FINISHED_AND_NOT = [
 function byNameAndState(filter: ExecutionFilter): Conditions {
   return new Conditions()
     .and('name = ?', filter.name)
-    .and('name = ANY(?)', filter.names)
-    .and('name LIKE ANY(?)', likePatterns(filter.tasks))
+    .andAmong('name', filter.names)
     .andAnyOf('state', filter.states);
 }
 
@@ -130,20 +127,22 @@ function isOfOneRun({ parentId, taskId, correlationId }: ExecutionFilter): boole
 }
 
 export function countExecutions(db: Queryable, filter: ExecutionFilter): Promise<number> {
-  const { name, names, tasks, from, to, endedBefore } = filter;
+  const { name, names, from, to, endedBefore } = filter;
   if (isOfOneRun(filter)) return countRows(db, ALL, matching(filter));
   if (endedBefore) return countRows(db, FINISHED_AND_NOT, matching(filter));
-  const byName = (name ?? names ?? tasks ?? undefined) !== undefined;
+  const byName = (name ?? names) !== undefined;
   return countTallied(db, EXECUTIONS, { where: byNameAndState(filter), byName, from, to });
 }
 
 export async function listExecutions(
   database: Database,
-  filter: ExecutionFilter,
+  { tasks, ...given }: Omit<ExecutionFilter, 'names'> & Partial<Pick<Grant, 'tasks'>>,
   request: PageRequest,
 ): Promise<Page<ExecutionRecord>> {
+  const filter = { ...given, names: tasks ? await coveredNames(database.pool, tasks) : undefined };
   const [first = [TIME, 'DESC'], ...rest] = sortedBy(request, SORTABLE);
-  const isInOneIndex = isOfOneRun(filter) || (KEYS_OF_ALL.has(first[0]) && !filter.name);
+  const isOfOneTask = !!filter.name || filter.names?.length === 1;
+  const isInOneIndex = isOfOneRun(filter) || (KEYS_OF_ALL.has(first[0]) && !isOfOneTask);
   const page = await pageOfIds(database, request, {
     sources: isInOneIndex ? ALL : FINISHED_AND_NOT,
     where: matching(filter),

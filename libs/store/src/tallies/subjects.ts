@@ -8,6 +8,8 @@ export interface Subject {
   table: string;
   nameColumn: string;
   stateColumn?: string;
+  /** It has the column `tasks`, and is tallied by that too. */
+  hasTasks?: boolean;
   time(row: string): string;
   /** Where only some rows are tallied: the condition for those, and a query for the others. */
   split?: { tallied: string; others: string };
@@ -30,12 +32,14 @@ export const JOB_EXECUTIONS: Subject = {
   table: 'job_execution',
   nameColumn: 'instance_name',
   stateColumn: 'status',
+  hasTasks: true,
   time: (row) => `(${row}start_time AT TIME ZONE ${row}zone)`,
 };
 
 export const JOB_INSTANCES: Subject = {
   table: 'job_instance',
   nameColumn: 'job_name',
+  hasTasks: true,
   time: () => 'NULL::timestamptz',
 };
 

@@ -7,13 +7,14 @@ export const HOUR_MS = 3_600_000;
 /** Each change counts in three sums, so that no total needs more rows than it has names or hours. */
 export const sumsOf = (changes: string): string => `
   SELECT subject, sums.*, state, count FROM ${changes} c, LATERAL (VALUES
-    ('name', c.name, '-infinity'::timestamptz), ('hour', '', c.hour), ('name and hour', c.name, c.hour)
-  ) sums(grain, name, hour) WHERE sums.hour IS NOT NULL`;
+    ('name', c.name, '-infinity'::timestamptz, c.tasks), ('hour', '', c.hour, ''),
+    ('name and hour', c.name, c.hour, c.tasks)
+  ) sums(grain, name, hour, tasks) WHERE sums.hour IS NOT NULL`;
 
 export interface Tallying {
-  /** On the subject's name and state alone. */
+  /** On the subject's name, state and tasks alone. */
   where: Conditions;
-  /** Whether those conditions look at the name. */
+  /** Whether those conditions look at the name or the tasks. */
   byName: boolean;
   /** Both bounds are included. */
   from?: Date;
@@ -35,7 +36,7 @@ export async function countTallied(
     `(SELECT count(*) FROM ${rows} WHERE ${where} AND ${condition})`;
   const summed = (grain: string, condition: string): string => `(
     SELECT coalesce(sum(count), 0)::bigint FROM (
-      SELECT name AS ${nameColumn}, state AS ${stateColumn}, hour, count FROM millrace.current_tally
+      SELECT name AS ${nameColumn}, state AS ${stateColumn}, tasks, hour, count FROM millrace.current_tally
       WHERE subject = '${table}' AND grain = '${grain}') tally
     WHERE ${where} AND ${condition})`;
 
@@ -69,10 +70,11 @@ const lock = prepared(`SELECT pg_advisory_xact_lock(hashtext('millrace tallies')
 // The condition makes it use the index, as one bulk load leaves the table large for good.
 const fold = prepared(`
   WITH taken AS (DELETE FROM millrace.tally_change WHERE subject > '' RETURNING *),
-    changes AS (SELECT subject, name, state, hour, sum(count) AS count FROM taken GROUP BY 1, 2, 3, 4)
+    changes AS (SELECT subject, name, state, hour, tasks, sum(count) AS count FROM taken GROUP BY 1, 2, 3, 4, 5)
   INSERT INTO millrace.tally AS t
-  SELECT subject, grain, name, hour, state, sum(count) FROM (${sumsOf('changes')}) s GROUP BY 1, 2, 3, 4, 5
-  ON CONFLICT (subject, grain, name, hour, state) DO UPDATE SET count = t.count + excluded.count`);
+  SELECT subject, grain, name, hour, tasks, state, sum(count) FROM (${sumsOf('changes')}) s
+  GROUP BY 1, 2, 3, 4, 5, 6
+  ON CONFLICT (subject, grain, name, hour, tasks, state) DO UPDATE SET count = t.count + excluded.count`);
 const dropEmpty = prepared('DELETE FROM millrace.tally WHERE count = 0');
 
 /** Adds up the changes that have gathered. Totals are the same before and after, only quicker. */
