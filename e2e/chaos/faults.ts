@@ -6,14 +6,14 @@ import type { Random } from './random.js';
 import type { Replica } from './replica.js';
 import type { Stage } from './stage.js';
 
-export interface Fault {
+interface Fault {
   /** One fault at a time has a target. */
   target: string;
   /** Does the harm, and resolves when it is undone. False if it found nothing to harm. */
   inflict(): Promise<unknown>;
 }
 
-export interface Circumstances {
+interface Circumstances {
   stage: Stage;
   random: Random;
   /** How long the harm lasts. */
@@ -70,7 +70,7 @@ function onLink(weight: number, harm: (link: FaultyProxy, ms: number) => Promise
   };
 }
 
-export function liveTasks(stage: Stage): ProcessIdentity[] {
+function liveTasks(stage: Stage): ProcessIdentity[] {
   return readJournal(stage.folder)
     .slice(-100)
     .flatMap((start) => (start.code === undefined && processOf(start)) || []);

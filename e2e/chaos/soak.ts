@@ -23,7 +23,7 @@ export interface Trend {
   isFlat: boolean;
 }
 
-export function trendOf(subject: string, unit: Unit, samples: number[]): Trend {
+function trendOf(subject: string, unit: Unit, samples: number[]): Trend {
   const thirds = [0, 1, 2].map((n) => {
     const third = samples.slice((n * samples.length) / 3, ((n + 1) * samples.length) / 3);
     return Math.round(third.sort((a, b) => a - b)[third.length >> 1] ?? NaN);

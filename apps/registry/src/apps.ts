@@ -30,6 +30,7 @@ import {
   saveAppVersions,
 } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
+import { alreadyRegistered, builtIn, differentProgram, inUse } from './app-errors.js';
 
 const LONGEST_NAME = 255;
 const UNVERSIONED = 'latest';
@@ -180,7 +181,7 @@ function versionsOf({ type, name }: AppId, all: AppVersion[]): AppVersion[] {
   return all.filter((app) => app.type === type && app.name === name);
 }
 
-export async function findApp(db: Queryable, id: AppId): Promise<AppVersion> {
+async function findApp(db: Queryable, id: AppId): Promise<AppVersion> {
   const versions = versionsOf(id, await findAppVersions(db, [id.name]));
   const found = versions.find((app) =>
     id.version ? app.version === id.version : app.defaultVersion,
@@ -227,36 +228,4 @@ function appResource({ metadataUri, ...app }: AppVersion): AppResource {
 function auditEntry(action: AuditAction, app: AppVersion, by: string | null): AuditEntry {
   const data = JSON.stringify({ type: app.type, version: app.version, uri: redactUri(app.uri) });
   return { operation: 'APP_REGISTRATION', action, subject: app.name, data, createdBy: by };
-}
-
-function alreadyRegistered({ type, name, uri }: AppVersion): MillraceError {
-  return new MillraceError('APP_ALREADY_REGISTERED', {
-    kind: 'conflict',
-    message: `The '${type}:${name}' application is already registered as ${redactUri(uri)}`,
-    remedy: 'Add --force to replace it, or register another version with --version.',
-  });
-}
-
-function differentProgram(current: AppVersion, app: NewVersion): MillraceError {
-  return new MillraceError('APP_URI_MISMATCH', {
-    kind: 'conflict',
-    message: `The app ${app.name} is ${redactUri(current.uri)}, and ${redactUri(app.uri)} differs from that in more than its version.`,
-    remedy: 'Register it under another name, or add --force if it is a version of the same app.',
-  });
-}
-
-function builtIn({ name }: AppId): MillraceError {
-  return new MillraceError('UNREGISTER_APP', {
-    kind: 'conflict',
-    message: `The app ${name} is built in, so it cannot be unregistered.`,
-    remedy: 'To replace it, register your own app under that name.',
-  });
-}
-
-function inUse({ type, name }: AppId, streams: string[]): MillraceError {
-  return new MillraceError('UNREGISTER_APP', {
-    kind: 'conflict',
-    message: `The app ${type}:${name} is used by the deployed stream ${streams.join(', ')}.`,
-    remedy: 'Undeploy the stream, or update it to another version of the app.',
-  });
 }

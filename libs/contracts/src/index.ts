@@ -23,3 +23,4 @@ export type * from './workers.js';
 export * from './manifests.js';
 export * from './access.js';
 export * from './service-names.js';
+export * from './timers.js';

@@ -3,7 +3,7 @@ import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:f
 import { errorCode } from '@millrace/contracts';
 
 /** A live process. Zombies have no entry. */
-export interface ProcessEntry {
+interface ProcessEntry {
   pid: number;
   group: number;
   /** Tells this process from every other that had or will have its id, across reboots too. */

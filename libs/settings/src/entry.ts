@@ -24,7 +24,7 @@ export function joinKey(path: string[]): string {
 }
 
 /** In Spring's names, square brackets quote a map key that holds dots. */
-export function unquote(part: string): string {
+function unquote(part: string): string {
   return part.replace(/^\[(.*)\]$/, '$1');
 }
 

@@ -1,6 +1,6 @@
 import * as types from './values.js';
 
-export interface Setting<T> {
+interface Setting<T> {
   type: types.ValueType<T>;
   help: string;
   /** Written as a user would write it. */
@@ -16,7 +16,7 @@ export const DATAFLOW = 'spring.cloud.dataflow';
 const postgresUrl = types.url('postgres', 'postgresql');
 
 /** Every setting that has a flag. Its variable, its key in the file and its type follow from here. */
-export const SETTINGS = {
+const SETTINGS = {
   port: {
     type: types.port,
     default: '9393',

@@ -1,10 +1,8 @@
-import { type AppOption, MillraceError } from '@millrace/contracts';
+import { type AppOption, LONGEST_TIMER_MS, MillraceError } from '@millrace/contracts';
 import { relaxed } from '@millrace/launch';
 import { parseDuration } from '@millrace/settings';
 import { compileExpression, type Expression } from './expression/expression.js';
 import { splitList } from './expression/tokens.js';
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function invalidOption(message: string, remedy?: string): MillraceError {
   return new MillraceError('INVALID_STREAM_OPTION', { kind: 'invalid', message, remedy });

@@ -1,4 +1,3 @@
-import type { ValidationResource } from '@millrace/contracts';
 import type { Command } from 'commander';
 import { confirm } from '../terminal/confirm.js';
 import { facts, lines, table } from '../terminal/tables.js';
@@ -17,6 +16,7 @@ import {
   withWait,
 } from './stream-deployment.js';
 import { addRuntimeCommands } from './stream-runtime.js';
+import { validationReport } from './validation-report.js';
 
 const byName = { subject: 'name' };
 
@@ -132,7 +132,7 @@ function addDefinitionCommands(stream: Command): void {
     async ({ name }, { client, show }) => {
       const validation = await client.streams.validate(name);
       if (Object.keys(validation.problems).length > 0) process.exitCode = 1;
-      show(validation, () => validationReport(validation));
+      show(validation, () => validationReport('Stream', validation));
     },
     byName,
   );
@@ -145,15 +145,4 @@ function addDefinitionCommands(stream: Command): void {
     },
     byName,
   );
-}
-
-function validationReport({ appName, dsl, appStatuses, problems }: ValidationResource): string {
-  return [
-    facts({ 'Stream Name': appName, 'Stream Definition': dsl }),
-    `${appName} is ${Object.keys(problems).length > 0 ? 'an invalid' : 'a valid'} stream.`,
-    table(Object.entries(appStatuses), {
-      'App Name': ([app]) => app,
-      'Validation Status': ([app, status]) => [status, problems[app]].filter(Boolean).join(': '),
-    }),
-  ].join('\n');
 }

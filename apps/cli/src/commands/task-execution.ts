@@ -1,8 +1,8 @@
 import type { ExecutionQuery } from '@millrace/client';
-import { EXECUTION_STATES, type ExecutionResource, MillraceError } from '@millrace/contracts';
+import { EXECUTION_STATES, MillraceError } from '@millrace/contracts';
 import { type Command, InvalidArgumentError } from 'commander';
 import { confirm } from '../terminal/confirm.js';
-import { facts, lines, localTime, pageNote, table } from '../terminal/tables.js';
+import { pageNote, table } from '../terminal/tables.js';
 import {
   type Context,
   needless,
@@ -11,7 +11,7 @@ import {
   wholeNumber,
   wholeNumbers,
 } from './client-command.js';
-import { lockLine } from './lock.js';
+import { executionFacts, executionTable } from './execution-tables.js';
 import { pointInTime } from './time-option.js';
 import { copyOutput, watchLaunch, type WatchOptions, withWatchOptions } from './watching.js';
 
@@ -212,67 +212,4 @@ async function cleanUp(
   await client.executions.cleanUp(selection, { removeData: true });
   const removed = Math.max(before - (await client.executions.countFinished(selection)), 0);
   show({ removed }, () => `Removed ${removed} task executions`);
-}
-
-function waits({ state, waitingFor }: ExecutionResource): boolean {
-  return state === 'queued' || waitingFor !== null;
-}
-
-function executionTable(executions: ExecutionResource[]): string {
-  return table(executions, {
-    'Task Name': ({ taskName }) => taskName,
-    ID: ({ executionId }) => executionId,
-    State: ({ state, attempt, supervised }) => {
-      if (!supervised) return `${state} (unsupervised)`;
-      return attempt > 1 ? `${state} (attempt ${attempt})` : state;
-    },
-    'Start Time': ({ startTime }) => localTime(startTime),
-    'End Time': ({ endTime }) => localTime(endTime),
-    'Exit Code': ({ exitCode }) => exitCode,
-    ...(executions.some(waits) && { Waits: (each) => (waits(each) ? each.reason : null) }),
-  });
-}
-
-function executionFacts(execution: ExecutionResource): string {
-  const { state, reason, errorMessage, attempts, propertySources } = execution;
-  const from = (sources: Record<string, string>) => (key: string) =>
-    sources[key] ? `  (${sources[key]})` : '';
-  const attemptLines = attempts.map(
-    (each) =>
-      `${each.attempt}: ${[each.state, localTime(each.startTime), each.reason].filter(Boolean).join(', ')}`,
-  );
-  return facts({
-    Id: execution.executionId,
-    Name: execution.taskName,
-    State: execution.supervised
-      ? state
-      : `${state} (unsupervised: Millrace did not start it, so this is its own word)`,
-    Reason: reason,
-    'Start Time': localTime(execution.startTime),
-    'End Time': localTime(execution.endTime),
-    'Exit Code': execution.exitCode,
-    'Exit Message': execution.exitMessage,
-    'Error Message': errorMessage === reason ? null : errorMessage,
-    Outputs: lines(execution.outputs),
-    Attempts: attempts.length > 1 ? attemptLines.join('\n') : null,
-    'Definition Revision': execution.definitionRevision,
-    'App Version': execution.appVersion,
-    'Resource URL': execution.resourceUrl,
-    'CLI Arguments': execution.arguments.join('\n'),
-    'App Arguments': lines(execution.appProperties, from(propertySources.app)),
-    'Deployment Properties': lines(execution.deploymentProperties, from(propertySources.deployer)),
-    Platform: execution.platformName,
-    Priority: execution.priority || null,
-    Type: execution.type === execution.appName ? null : execution.type,
-    'Data Source': execution.dataSource,
-    Interval: execution.interval,
-    Group: execution.dataSource && execution.groupId,
-    Locks: execution.locks.map(lockLine).join('\n'),
-    'Parent Execution Id': execution.parentExecutionId,
-    'Job Execution Ids': execution.jobExecutionIds.join(', '),
-    'Task Id': execution.taskId,
-    'Correlation Id': execution.correlationId,
-    'Schema Target': execution.schemaTarget,
-    'External Execution Id': execution.externalExecutionId,
-  });
 }

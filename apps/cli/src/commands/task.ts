@@ -1,4 +1,4 @@
-import type { DefinitionChange, ValidationResource } from '@millrace/contracts';
+import type { DefinitionChange } from '@millrace/contracts';
 import type { Command } from 'commander';
 import { confirm } from '../terminal/confirm.js';
 import { lines, localTime, table } from '../terminal/tables.js';
@@ -8,6 +8,7 @@ import {
   type PropertiesOptions,
   withPropertiesOptions,
 } from './properties-options.js';
+import { validationReport } from './validation-report.js';
 
 type Defining = Omit<DefinitionChange, 'properties'> & PropertiesOptions;
 
@@ -100,7 +101,7 @@ export function addTaskCommands(task: Command): void {
     async ({ name }, { client, show }) => {
       const validation = await client.tasks.validate(name);
       if (Object.keys(validation.problems).length > 0) process.exitCode = 1;
-      show(validation, () => validationReport(validation));
+      show(validation, () => validationReport('Task', validation));
     },
     byName,
   );
@@ -143,17 +144,4 @@ export function addTaskCommands(task: Command): void {
       );
     },
   );
-}
-
-function validationReport({ appName, dsl, appStatuses, problems }: ValidationResource): string {
-  const isValid = Object.keys(problems).length === 0;
-  return [
-    table([appName], { 'Task Name': (name) => name, 'Task Definition': () => dsl }),
-    `${appName} is ${isValid ? 'a valid' : 'an invalid'} task.`,
-    table(Object.keys(appStatuses), {
-      'App Name': (app) => app,
-      'Validation Status': (app) => appStatuses[app],
-      ...(!isValid && { Problem: (app: string) => problems[app] }),
-    }),
-  ].join('\n');
 }

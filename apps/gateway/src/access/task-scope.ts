@@ -9,7 +9,7 @@ import type { TaskScope } from './rules.js';
 const Names = Text.transform((name) => [name]);
 const Ids = listOf(Id);
 
-export function outsideGrant({ tasks }: Grant): MillraceError {
+function outsideGrant({ tasks }: Grant): MillraceError {
   return new MillraceError('FORBIDDEN', {
     kind: 'forbidden',
     message: `This token covers only the tasks ${tasks?.join(', ')}, and the request is not about those alone.`,

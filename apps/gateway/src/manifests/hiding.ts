@@ -2,7 +2,7 @@ import { mapValues, MASK, maskValue, MillraceError } from '@millrace/contracts';
 import { fillPlaceholders, secretNames } from '@millrace/launch';
 
 /** Masks as replies do, except where a `${secret:NAME}` already stands for what is secret. */
-export function hideValue(key: string, value: string): string {
+function hideValue(key: string, value: string): string {
   if (secretNames(value).length === 0) return maskValue(key, value);
   const written = fillPlaceholders(value, {}, () => '');
   const isSafe = maskValue(/url$/i.test(key) ? '' : key, written) === written;

@@ -62,7 +62,7 @@ export const ScheduleSchema = z.strictObject({
   paused: Flag.optional().describe('Left out, a pause that an operator made stays.'),
 });
 
-export const SubscriptionSchema = z.strictObject({
+const SubscriptionSchema = z.strictObject({
   name: Word,
   destination: Text.optional().describe('Default: task-events.'),
   taskNames: List,

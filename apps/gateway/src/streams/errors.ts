@@ -32,3 +32,20 @@ export function noSuchStreamApp(stream: string, label: string, labels: string[])
     remedy: `Its apps are ${labels.join(', ')}.`,
   });
 }
+
+export function refuseDeployed({ name, state, version }: StoredStream): void {
+  if (version === null || (state !== 'deployed' && state !== 'deploying')) return;
+  throw new MillraceError(`STREAM_ALREADY_${state.toUpperCase()}`, {
+    kind: 'conflict',
+    message: `Stream '${name}' is already ${state === 'deployed' ? 'deployed' : 'being deployed'}`,
+    remedy: `Change it with "millrace stream update ${name}", or undeploy it first.`,
+  });
+}
+
+export function duplicate(name: string): MillraceError {
+  return new MillraceError('DUPLICATE_STREAM_DEFINITION', {
+    kind: 'conflict',
+    message: `Cannot create stream ${name} because another one has already been created with the same name`,
+    remedy: 'Choose another name, or change that stream with "millrace stream update".',
+  });
+}

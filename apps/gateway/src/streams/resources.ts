@@ -132,7 +132,7 @@ export function releaseResource(
   };
 }
 
-export function instanceResource(
+function instanceResource(
   { id, stream, label, index, state, reason, restarts, attributes, plan }: StreamInstance,
   attended: boolean,
 ): InstanceStatusResource {

@@ -21,7 +21,13 @@ import {
   watchGroups,
 } from '@millrace/store';
 import { Injectable } from '@nestjs/common';
-import { findStream, noSuchStreamApp, refuseReserved } from './errors.js';
+import {
+  duplicate,
+  findStream,
+  noSuchStreamApp,
+  refuseDeployed,
+  refuseReserved,
+} from './errors.js';
 import { chooseVersion, StreamPlanner } from './planner.js';
 import { maskedStream } from './resources.js';
 import { StreamWatch } from './watch.js';
@@ -291,21 +297,4 @@ function parseDefinition(name: string, dsl: string): StreamDefinition {
     if (!(error instanceof DslError)) throw error;
     throw new MillraceError('INVALID_STREAM_DEFINITION', error.toJSON());
   }
-}
-
-function refuseDeployed({ name, state, version }: StoredStream): void {
-  if (version === null || (state !== 'deployed' && state !== 'deploying')) return;
-  throw new MillraceError(`STREAM_ALREADY_${state.toUpperCase()}`, {
-    kind: 'conflict',
-    message: `Stream '${name}' is already ${state === 'deployed' ? 'deployed' : 'being deployed'}`,
-    remedy: `Change it with "millrace stream update ${name}", or undeploy it first.`,
-  });
-}
-
-function duplicate(name: string): MillraceError {
-  return new MillraceError('DUPLICATE_STREAM_DEFINITION', {
-    kind: 'conflict',
-    message: `Cannot create stream ${name} because another one has already been created with the same name`,
-    remedy: 'Choose another name, or change that stream with "millrace stream update".',
-  });
 }

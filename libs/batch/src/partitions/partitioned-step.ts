@@ -5,7 +5,7 @@ import {
   type StepCounts,
   type StepExecution,
 } from '@millrace/batch-store';
-import { MillraceError } from '@millrace/contracts';
+import { LONGEST_TIMER_MS, MillraceError } from '@millrace/contracts';
 import { invalid, requireWholeNumber } from '../errors.js';
 import { JobRun } from '../jobs/job-run.js';
 import { STOPPED_ON_REQUEST } from '../jobs/recorder.js';
@@ -20,8 +20,6 @@ import {
 } from './partition.js';
 
 const MOST_PARTITIONS = 10_000;
-/** Beyond this a timer would fire at once. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 /**
  * A step that splits its work into partitions and runs a step for each: in workers that Millrace
@@ -62,7 +60,7 @@ async function manage<Value>(
   const firstId = waiting[0]?.id ?? 0;
 
   const { timeoutMs = Infinity } = options;
-  const timeout = AbortSignal.timeout(Math.min(timeoutMs, LONGEST_TIMEOUT_MS));
+  const timeout = AbortSignal.timeout(Math.min(timeoutMs, LONGEST_TIMER_MS));
   const halt = AbortSignal.any([run.scope.signal, ...(timeoutMs < Infinity ? [timeout] : [])]);
   let steps: StepExecution[];
   try {

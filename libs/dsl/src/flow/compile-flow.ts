@@ -40,7 +40,7 @@ export interface FlowNode {
   conditions: Conditions<Exit> | undefined;
 }
 
-export interface Exit extends Pick<Transition, 'condition' | 'on'> {
+interface Exit extends Pick<Transition, 'condition' | 'on'> {
   to: FlowNode;
   /** The target is in a chain around this one, and so waits until the splits between have ended. */
   leaves: boolean;

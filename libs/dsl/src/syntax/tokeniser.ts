@@ -40,7 +40,7 @@ export function tokenise(text: string, dialect: Dialect): Token[] {
 }
 
 /** Where a sticky pattern's match ends; `start` if there is none. */
-export function matchEnd(pattern: RegExp, text: string, start: number): number {
+function matchEnd(pattern: RegExp, text: string, start: number): number {
   pattern.lastIndex = start;
   return pattern.test(text) ? pattern.lastIndex : start;
 }

@@ -2,7 +2,7 @@ import { covers, overlaps } from '@millrace/contracts';
 import type { LockEntry } from '@millrace/store';
 
 /** Negative when `a` is served first. */
-export function queueOrder(a: LockEntry, b: LockEntry): number {
+function queueOrder(a: LockEntry, b: LockEntry): number {
   return b.priority - a.priority || a.id - b.id;
 }
 
