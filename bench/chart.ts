@@ -1,10 +1,9 @@
-// `npm run bench:chart -- [folder of results] [file]` draws the last results beside their peers.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+// Draws the last results beside their peers.
+import { writeFileSync } from 'node:fs';
 import { median } from './bench.js';
 import { describeLead, leadOver, readResults } from './results.js';
 
-const [folder, file = 'docs/images/performance.svg'] = process.argv.slice(2);
+const FILE = 'docs/images/performance.svg';
 const [WIDTH, MARGIN, TOP, LINE] = [900, 16, 64, 18];
 const [PEER_END, PLOT_START, PLOT_END] = [500, 510, 790];
 
@@ -24,7 +23,7 @@ const STYLE = `
   .ahead { fill: var(--ahead); }
   .behind { fill: var(--behind); }`;
 
-const rows = readResults(folder)
+const rows = readResults()
   .flatMap(({ figures }) => figures)
   .filter(({ isDetail }) => !isDetail)
   .flatMap((figure) =>
@@ -74,9 +73,8 @@ const bars = rows.flatMap(({ work, name, lead }, index) => {
 });
 
 const TITLE = 'Millrace beside its peers: the ratio of the medians, on a logarithmic scale';
-mkdirSync(dirname(file), { recursive: true });
 writeFileSync(
-  file,
+  FILE,
   [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" role="img">`,
     `<title>${TITLE}</title><style>${STYLE}</style>`,
@@ -87,4 +85,4 @@ writeFileSync(
     '</svg>\n',
   ].join('\n'),
 );
-console.log(`Wrote ${file}.`);
+console.log(`Wrote ${FILE}.`);

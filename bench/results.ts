@@ -56,8 +56,8 @@ export function saveResults(suite: string, bench: Bench, figures: Figure[]): str
 }
 
 /** The last results of each suite, in the order in which they were taken. */
-export function readResults(folder = FOLDER): Results[] {
-  return readdirSync(folder)
-    .map((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')) as Results)
+export function readResults(): Results[] {
+  return readdirSync(FOLDER)
+    .map((file) => JSON.parse(readFileSync(join(FOLDER, file), 'utf8')) as Results)
     .sort((a, b) => a.date.localeCompare(b.date));
 }
