@@ -282,7 +282,9 @@ describe('every route', () => {
       routes.filter(
         ({ role, path }) =>
           role === 'none' &&
-          !/^\/(security\/(info|session|oidc)|dashboard|manifest\/schema)/.test(path),
+          !/^\/(security\/(info|session|oidc)|management\/info|dashboard|manifest\/schema)/.test(
+            path,
+          ),
       ),
     ).toEqual([]);
     expect(

@@ -7,7 +7,7 @@ import { connect } from 'amqplib';
 import {
   holding,
   jar,
-  JAVA_OPTIONS,
+  TEST_JAVA_OPTIONS,
   javaAndMaven,
   javaSettings,
   registerJar,
@@ -81,7 +81,7 @@ it.each(BOOTS)('restarts a failed %s job where it left off, and shows all of it'
     name: `${boot}-job`,
     args: [`--failwhile=${fail}`, ...parameters],
     deploymentProps: {
-      'deployer.*.local.javaOpts': `${JAVA_OPTIONS.join(' ')} -Duser.timezone=Asia/Tokyo`,
+      'deployer.*.local.javaOpts': `${TEST_JAVA_OPTIONS.join(' ')} -Duser.timezone=Asia/Tokyo`,
     },
   });
   expect(failed).toMatchObject({
@@ -144,7 +144,7 @@ it('lists a jar that was started from outside, and stops it by its external id',
   const externalId = `cron-${process.pid}`;
   const before = Date.now();
   const outsider = spawn((await javaAndMaven()).java, [
-    ...JAVA_OPTIONS,
+    ...TEST_JAVA_OPTIONS,
     '-Duser.timezone=America/Lima',
     '-jar',
     await jar('boot2-task'),
@@ -190,7 +190,7 @@ it('runs a job partitioned by DeployerPartitionHandler, which publishes to Rabbi
       name: 'cloud',
       deploymentProps: {
         'app.cloud.spring.rabbitmq.addresses': rabbit.url,
-        'app.cloud.spring.cloud.deployer.local.javaOpts': JAVA_OPTIONS.join(' '),
+        'app.cloud.spring.cloud.deployer.local.javaOpts': TEST_JAVA_OPTIONS.join(' '),
         'app.cloud.spring.cloud.deployer.local.workingDirectoriesRoot': server.folder,
       },
     });

@@ -408,10 +408,25 @@ describe("a user's mistake gets a 4xx that names the cause", () => {
 
 it('serves every link of its root that needs no parameter', async () => {
   const hrefs = Object.values((await call('GET', '/')).body._links)
-    .filter(({ templated }) => !templated)
+    .flat()
+    .filter(({ href }) => !href.includes('{'))
     .map(({ href }) => href.slice(server.url.length));
   expect(hrefs).toContain('/tasks/executions/current');
   // These take no GET, in SCDF either.
   for (const href of hrefs.filter((each) => !/^\/(tools|streams\/(deployments|logs)$)/.test(each)))
-    expect([href, (await call('GET', href)).status]).toEqual([href, 200]);
+    expect([href, (await server.fetch(href)).status]).toEqual([href, 200]);
+});
+
+it('tells its version only to a caller with a token', async () => {
+  const anonymous = await fetch(`${server.url}/management/info`);
+  expect(await anonymous.json()).toEqual({ app: { name: 'Millrace' } });
+  expect((await call('GET', '/management/info')).body.app.version).toMatch(/^\d+\.\d+/);
+});
+
+it('refuses a file in a multipart form', async () => {
+  const body = new FormData();
+  body.append('apps', new Blob(['task.a=file:/opt/a-1.0.jar']), 'apps.properties');
+  const response = await server.fetch('/apps', { method: 'POST', body });
+  expect(response.status).toBe(400);
+  expect(await response.text()).toContain('is a file, not a field');
 });

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { run, TestServer } from '@millrace/testing';
-import { built, JAVA_OPTIONS, javaAndMaven } from './fixtures/jars.js';
-import { OLD_JAVA_OPTIONS, scdfJar } from './fixtures/scdf.js';
+import { built, TEST_JAVA_OPTIONS, javaAndMaven } from './fixtures/jars.js';
+import { ask, OLD_JAVA_OPTIONS, scdfJar } from './fixtures/scdf.js';
 
 let server, java, greeter, job, step;
 beforeAll(async () => {
@@ -19,12 +19,18 @@ afterAll(() => server.stop());
 
 it("serves SCDF's Java client", async () => {
   const tour = join(await built('scdf'), 'rest-client.jar');
-  const args = [server.url, server.token, greeter, job.name];
-  const output = await run(java, [...JAVA_OPTIONS, '-jar', tour, ...args]);
+  const uri = pathToFileURL(server.file('idle-1.0.jar', '')).href;
+  await server.client.apps.register({ type: 'app', name: 'idle', uri, bootVersion: '3' });
+  const args = [server.url, server.token, greeter, job.name, `${__dirname}/fixtures/idle-app.sh`];
+  const output = await run(java, [...TEST_JAVA_OPTIONS, '-jar', tour, ...args], {
+    timeout: 120_000,
+  });
   const shown = [...output.matchAll(/^> (\w+): (.*)$/gm)].map(([, ...pair]) => pair);
   expect(Object.fromEntries(shown)).toEqual({
     version: '2.11.5',
     app: 'greeter',
+    boot: 'BOOT3',
+    imported: 'other',
     proposal: 'greeter',
     task: 'greeter --tone=warm',
     valid: '{task:greet=valid}',
@@ -33,25 +39,54 @@ it("serves SCDF's Java client", async () => {
     log: '--tone=warm --to=you a=1 --b=2',
     executions: '1',
     slots: '20',
+    count: '1',
+    external: 'greet',
+    versions: '2',
+    targets: 'boot2',
+    target: 'BOOT3_TASK_',
+    option: 'max-wait-time',
     job: 'FAILED absent',
     jobs: '1',
     instance: 'csv-to-postgres',
+    instances: '1',
     progress: '1.0',
     schedule: 'yearly',
+    scheduled: 'greet',
+    left: '0',
     refusal: 'Could not find task definition named greet',
+    stream: 'undeployed',
+    streamValid: '[app:idle]',
+    actuator: '{"url":"/actuator/health"}',
+    streamLog: expect.stringContaining(
+      String.raw`POST /actuator/bindings/input application/json {\"state\":\"STOPPED\"}\nPOST / text/plain plain words\n`,
+    ),
+    manifest: 'true',
+    releases: '[3, 2, 1]',
+    deployer: 'default',
   });
 }, 600_000);
 
-it("runs a command file in SCDF's Java shell, with the token as its password", async () => {
+it('lists thin executions, which came after that client, with the fields of 2.11.5', async () => {
+  const { body } = await ask(server, 'GET /tasks/thinexecutions?name=load');
+  const [thin] = body._embedded.taskExecutionThinResourceList;
+  const whole = (await ask(server, `GET /tasks/executions/${thin.executionId}`)).body;
+  const fields =
+    'exitCode taskName startTime endTime exitMessage errorMessage externalExecutionId parentExecutionId taskExecutionStatus schemaTarget';
+  for (const field of fields.split(' ')) expect(thin).toHaveProperty(field, whole[field]);
+  expect(Object.keys(thin._links).sort()).toEqual(['self', 'tasks/definitions']);
+});
+
+it("runs every command of SCDF's Java shell from a file, with the token as its password", async () => {
+  // Unlike later versions, this one takes a log for a JSON string.
+  await server.script('quoting', `printf '"a line of the log"'`);
+  const quoting = await server.run({ name: 'quoting' });
   const { executionId } = await server.run({ name: 'load' });
   const next = executionId + 1;
   const imported = server.file('apps.properties', `task.imported=${greeter}\n`);
   const ofStep = `--id ${step.id} --jobExecutionId ${job.executionId}`;
-  // Unlike later versions, this one takes a log for JSON and sends a new schedule as a multipart form.
-  await server.cli(
-    ...'task schedule create yearly --definitionName load --expression @yearly'.split(' '),
-  );
   const expected = {
+    [`dataflow config server --uri ${server.url}/ --username operator --password ${server.token}`]:
+      RegExp(`Successfully targeted ${server.url}/`),
     'dataflow config info': /Millrace/,
     [`app register --name hello --type task --uri ${greeter}`]:
       /Successfully registered application 'task:hello'/,
@@ -67,6 +102,7 @@ it("runs a command file in SCDF's Java shell, with the token as its password", a
     'task launch hi --arguments "a=1" --properties "app.hello.b=2"': RegExp(`execution id ${next}`),
     'task execution list --name hi': RegExp(`hi\\s*│${next}`),
     [`task execution status --id ${next}`]: /Arguments\s*│\[a=1\]/,
+    [`task execution log --id ${quoting.executionId}`]: / - a line of the log/,
     'task execution current': /default\s*│Local\s*│\d\s*│20/,
     [`task execution stop --ids ${next}`]: /Request to stop/,
     'job execution list': RegExp(job.name),
@@ -77,46 +113,40 @@ it("runs a command file in SCDF's Java shell, with the token as its password", a
     [`job execution step display ${ofStep}`]: /Exit Description/,
     [`job execution restart --id ${job.executionId}`]: /Restart request has been sent/,
     [`task execution cleanup --id ${executionId}`]: /Request to clean up/,
+    'task schedule create --name yearly --definitionName load --expression "0 0 1 1 *"':
+      /Created schedule 'yearly'/,
     'task schedule list': /yearly\s*│load/,
     'task schedule destroy --name yearly': /Deleted task schedule/,
     'task destroy hi': /Destroyed task 'hi'/,
     'task all destroy --force': /All tasks destroyed/,
     'app unregister --name hello --type task': /Successfully unregistered application 'hello'/,
     'app all unregister': /unregistered applications/,
+    'stream create ticks --definition "time | filter --expression=true | log"':
+      /Created new stream 'ticks'/,
+    'stream validate ticks': /source:time\s*│valid/,
+    'stream platform-list': /default\s*│local/i,
+    'stream deploy ticks --properties "deployer.log.count=2"':
+      /Deployment request has been sent for stream 'ticks'/,
+    'stream list': /ticks\s*│\s*│time \| filter/,
+    'stream info ticks': /Stream Deployment properties: [^]*count/,
+    'stream update ticks --properties "app.log.level=WARN"': /Update request has been sent/,
+    'stream scale app instances --name ticks --applicationName log --count 3':
+      /Scale request has been sent/,
+    'stream manifest --name ticks': /WARN/,
+    'stream rollback --name ticks': /Rollback request has been sent/,
+    'stream history --name ticks': /║3\s*│.*│Rollback/,
+    'runtime apps': /ticks\S*filter/,
+    'stream undeploy ticks': /Un-deployed stream 'ticks'/,
+    'stream all undeploy --force': /Un-deployed all the streams/,
+    'stream destroy ticks': /Destroyed stream 'ticks'/,
+    'stream all destroy --force': /Destroyed all streams/,
   };
-  await expectFromShell(expected);
+  const output = await runInShell(Object.keys(expected));
+  for (const pattern of Object.values(expected)) expect(output).toMatch(pattern);
 }, 600_000);
 
-it(
-  "runs a stream's life in SCDF's Java shell",
-  () =>
-    expectFromShell({
-      'stream create ticks --definition "time | filter --expression=true | log"':
-        /Created new stream 'ticks'/,
-      'stream validate ticks': /source:time\s*│valid/,
-      'stream platform-list': /default\s*│local/i,
-      'stream deploy ticks --properties "deployer.log.count=2"':
-        /Deployment request has been sent for stream 'ticks'/,
-      'stream list': /ticks\s*│\s*│time \| filter/,
-      'stream info ticks': /Stream Deployment properties: [^]*count/,
-      'stream update ticks --properties "app.log.level=WARN"': /Update request has been sent/,
-      'stream scale app instances --name ticks --applicationName log --count 3':
-        /Scale request has been sent/,
-      'stream manifest --name ticks': /WARN/,
-      'stream rollback --name ticks': /Rollback request has been sent/,
-      'stream history --name ticks': /║3\s*│.*│Rollback/,
-      'runtime apps': /ticks\S*filter/,
-      'stream undeploy ticks': /Un-deployed stream 'ticks'/,
-      'stream all undeploy --force': /Un-deployed all the streams/,
-      'stream destroy ticks': /Destroyed stream 'ticks'/,
-      'stream all destroy --force': /Destroyed all streams/,
-    }),
-  600_000,
-);
-
-/** Runs the keys as a command file. */
-async function expectFromShell(expected) {
-  const output = await run(
+async function runInShell(commands) {
+  return run(
     java,
     [
       ...OLD_JAVA_OPTIONS,
@@ -127,9 +157,8 @@ async function expectFromShell(expected) {
       `--dataflow.uri=${server.url}`,
       '--dataflow.username=operator',
       `--dataflow.password=${server.token}`,
-      `--spring.shell.commandFile=${server.file('commands', Object.keys(expected).join('\n'))}`,
+      `--spring.shell.commandFile=${server.file('commands', commands.join('\n'))}`,
     ],
     { cwd: server.folder },
   );
-  for (const pattern of Object.values(expected)) expect(output).toMatch(pattern);
 }

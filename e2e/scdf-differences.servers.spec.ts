@@ -1,211 +1,176 @@
-// Sends the same requests to SCDF's server and to Millrace. All that SCDF answers must be in
-// Millrace's answer too, ids and times aside, unless it is listed here with its reason.
-import { copyFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Sends the same requests to SCDF's server, with Skipper behind it, and to Millrace. All that SCDF
+// answers must be in Millrace's answer too, ids and times aside, unless it is explained.
+import { copyFileSync, readFileSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { eventually, TestServer } from '@millrace/testing';
-import { jar, javaSettings } from './fixtures/jars.js';
-import { ask, startScdf } from './fixtures/scdf.js';
+import { eventually, freePorts, TestServer } from '@millrace/testing';
+import { holding, jar, javaSettings } from './fixtures/jars.js';
+import { ask, startScdf, startSkipper } from './fixtures/scdf.js';
+import { Comparison } from './scdf-comparison/comparison.js';
+import { DELIBERATE, EXPLAINED } from './scdf-comparison/explained.js';
+import * as requests from './scdf-comparison/requests.js';
+import { NOT_COMPARED, routesOfMillrace, routesOfScdf, unasked } from './scdf-comparison/routes.js';
+import * as streams from './scdf-comparison/stream-requests.js';
 
-const VARYING = /(^id|Ids?|Time|Date|Updated|createdOn|duration|^version|href|summary)$/;
-
-/** Each pattern is tried on `<request> .<field>: [<SCDF's value>,<ours>]`. */
-const EXPLAINED = {
-  "A user's mistake gives 4xx":
-    /^POST .*(status: \[500,4|logref: \["(IllegalArgument|CheckPointedParse))/,
-  'Every bad parameter has one logref': /ConstraintViolation.*MethodArgumentTypeMismatch/,
-  'A failed job is a failed execution':
-    /exitCode: \[0,1\]|errorMessage: \[null,"The job|Status: \["COMPLETE","ERROR"\]/,
-  'What the server adds to a launch is not shown':
-    /arguments\.length: \[3,2\]|appProperties\.(management|spring)\./,
-  "A step's definition has an empty description, and is a step on every page":
-    /description: \[null,""\]|composedTaskElement: \[false,true\]/,
-  'A page past the end has no links to others': /page=3 .*_links\.(first|last)/,
-  'A platform has a description of its own, and no options or links':
-    /launcherResourceList\.0\.(description|options|_links)/,
-  'A context is shown as stored, with exact decimals and ISO times':
-    /executionContext\.(dirty|values\.\d\.(price|since))/,
-  'An instance always has a version': /jobInstance\.version: \[null,0\]/,
-  "A step's history counts only the runs that completed": /stepExecutionHistory\./,
-  'Audit records name the user, have other details, and are of more kinds':
-    /createdBy: \[null,|\.auditData:|audit-operation-types .*length/,
-  // From here on, Millrace follows the source of 2.11, which differs from the version that runs here.
-  "A step's definition has its label": /dslText: \["fix-job","\w: fix-job"\]/,
-  'Lists of jobs have no steps': /stepExecutions\.length: \[1,0\]/,
-  'Derived fields are left out':
-    /\.(jobParameters\.empty|instanceId|running|stopping|jobExecution\.jobId): \[\w+,null\]/,
-  'Logins are audited': /audit-action-types .*length: \[6,7\]/,
-};
-
-let scdf, millrace, uri;
-const found = new Set();
+let scdf, skipper, millrace, comparison, uri;
 beforeAll(async () => {
-  const args = await javaSettings();
-  [scdf, millrace] = await Promise.all([startScdf(), TestServer.start({ args })]);
+  const [args, { skipperPort }] = await Promise.all([javaSettings(), freePorts('skipperPort')]);
+  let fixture;
+  [scdf, skipper, millrace, fixture] = await Promise.all([
+    startScdf({ skipperPort }),
+    startSkipper(skipperPort),
+    TestServer.start({ args }),
+    jar('boot2-job'),
+  ]);
+  comparison = new Comparison(scdf, millrace);
   const versioned = join(millrace.folder, 'numbers-1.0.jar');
-  copyFileSync(await jar('boot2-job'), versioned);
+  copyFileSync(fixture, versioned);
   uri = pathToFileURL(versioned).href;
 }, 600_000);
-afterAll(() => Promise.all([scdf.stop(), millrace.stop()]));
+afterAll(() => Promise.all([scdf.stop(), skipper.stop(), millrace.stop()]));
 
-function* differences(theirs, ours, path) {
-  const key = path.split('.').at(-1);
-  const isObject = (value) => typeof value === 'object' && value !== null;
-  if (isObject(theirs) && isObject(ours)) {
-    if (Array.isArray(theirs) && theirs.length !== ours.length)
-      yield [`${path}.length`, theirs.length, ours.length];
-    else if (!VARYING.test(key))
-      for (const [name, value] of Object.entries(theirs))
-        yield* differences(value, ours[name], `${path}.${name}`);
-  } else if (VARYING.test(key) && theirs !== null ? typeof theirs !== typeof ours : theirs !== ours)
-    yield [path, theirs, ours];
-}
-
-/** An error is known by its `logref`. SCDF's body for errors has changed since this version. */
-function comparable({ status, body }) {
-  if (status < 400) return { status, body };
-  return { status, logref: (body._embedded?.errors ?? body)[0]?.logref };
-}
-
-/** `:job`, `:instance` and `:step` stand for each server's own ids. */
-async function compare(requests, ids = [{}, {}]) {
-  const unexplained = [];
-  for (const [request, form] of requests.map((each) => [each].flat())) {
-    const [theirs, ours] = await Promise.all(
-      [scdf, millrace].map((server, side) =>
-        ask(
-          server,
-          request.replace(/:(job|instance|step)\b/g, (_, name) => ids[side][name]),
-          form,
-        ),
-      ),
-    );
-    for (const [path, ...values] of differences(
-      comparable(theirs),
-      comparable(ours),
-      `${request} `,
-    )) {
-      const difference = `${path}: ${JSON.stringify(values)}`;
-      const reason = Object.keys(EXPLAINED).find((each) => EXPLAINED[each].test(difference));
-      if (reason) found.add(reason);
-      else unexplained.push(difference);
-    }
-  }
-  expect(unexplained).toEqual([]);
-}
-
-it('agrees on apps', () =>
-  compare([
-    ['POST /apps/task/fix-job/1.0', { uri }],
-    ['POST /apps/task/fix-job/1.0', { uri }],
-    ['POST /apps/task/fix-job/1.0', { uri, force: 'true' }],
-    ['POST /apps/task/fix-other', { uri: 'file:/opt/other-1.0.jar' }],
-    ['POST /apps/task/fix-other', { uri: 'file:/opt/other-2.0.jar' }],
-    ['POST /apps/task/fix-other', { uri: 'file:/opt/unrelated-3.0.jar' }],
-    ['POST /apps/task/fix:colon', { uri: 'file:/opt/other-1.0.jar' }],
-    ['POST /apps/nonsense/fix', { uri }],
-    'POST /apps/task/fix-no-uri',
-    ['POST /apps', { apps: 'task.fix-imported=file:/opt/imported-1.2.jar' }],
-    'PUT /apps/task/fix-other/2.0',
-    'PUT /apps/task/fix-other/9.0',
-    'GET /apps?search=fix&sort=name,desc&sort=version',
-    'GET /apps?search=FIX&type=task&sort=name&sort=version&size=2&page=1',
-    'GET /apps?search=nothing',
-    'GET /apps/task/fix-job',
-    'GET /apps/task/fix-other/1.0',
-    'GET /apps/task/missing',
-    'GET /completions/task?start=fix-i',
-    'GET /completions/task?start=fix&detailLevel=0',
-    'DELETE /apps/task/fix-other/1.0',
-    'DELETE /apps/task/missing',
-  ]));
-
-it('agrees on definitions', () =>
-  compare([
-    ['POST /tasks/definitions', { name: 'one', definition: 'fix-job --a=1', description: 'First' }],
-    ['POST /tasks/definitions', { name: 'one', definition: 'fix-job' }],
-    ['POST /tasks/definitions', { name: 'hidden', definition: 'fix-job --password=x' }],
-    ['POST /tasks/definitions', { name: 'graph', definition: "a: fix-job 'FAILED'->b: fix-job" }],
-    ['POST /tasks/definitions', { name: 'unknown', definition: 'missing' }],
-    ['POST /tasks/definitions', { name: 'broken', definition: 'fix-job &&' }],
-    ['POST /tasks/definitions', { name: 'no-definition' }],
-    'GET /tasks/definitions?sort=taskName',
-    'GET /tasks/definitions?sort=taskName,desc&size=2&page=1',
-    'GET /tasks/definitions?search=graph&sort=taskName',
-    'GET /tasks/definitions/one',
-    'GET /tasks/definitions/missing',
-    'GET /tasks/validation/one',
-    'GET /tasks/validation/missing',
-    'DELETE /tasks/definitions/graph',
-    'DELETE /tasks/definitions/missing',
-    'GET /tasks/definitions?sort=taskName',
-  ]));
-
-it('agrees on executions, jobs and steps', async () => {
-  const fail = millrace.file('fail', '');
-  await compare([
-    ['POST /tasks/executions', { name: 'one', arguments: `rows(long)=7 --failwhile=${fail}` }],
-    ['POST /tasks/executions', { name: 'missing' }],
-  ]);
-  const ids = [];
-  for (const server of [scdf, millrace]) {
-    const execution = await eventually(async () => {
-      const { body } = await ask(server, 'GET /tasks/executions/1');
-      expect(body.endTime).not.toBeNull();
+const compare = (...args) => comparison.expectSame(...args);
+const get = async (server, path) => (await ask(server, `GET ${path}`)).body;
+const onBoth = (read) => Promise.all([scdf, millrace].map(read));
+const bothShow = (path, expected) =>
+  onBoth((server) =>
+    eventually(async () => {
+      const body = await get(server, path);
+      expect(body).toMatchObject(expected);
       return body;
-    }, 200_000);
-    const [job] = execution.jobExecutionIds;
-    const { jobId, jobExecution } = (await ask(server, `GET /jobs/executions/${job}`)).body;
-    ids.push({ job, instance: jobId, step: jobExecution.stepExecutions[0].id });
-  }
-  await compare(
-    [
-      'GET /tasks/executions',
-      'GET /tasks/executions?name=one&sort=TASK_EXECUTION_ID,asc',
-      'GET /tasks/executions?name=missing',
-      'GET /tasks/executions?page=3',
-      'GET /tasks/executions/1',
-      'GET /tasks/executions/99',
-      'GET /tasks/executions/one',
-      'GET /tasks/executions/current',
-      'GET /tasks/platforms',
-      'GET /jobs/executions',
-      'GET /jobs/executions?name=numbers&status=FAILED',
-      'GET /jobs/executions?name=missing',
-      'GET /jobs/thinexecutions',
-      'GET /jobs/thinexecutions?name=numbers',
-      'GET /jobs/thinexecutions?taskExecutionId=1',
-      'GET /jobs/thinexecutions?jobInstanceId=:instance',
-      'GET /jobs/executions/:job',
-      'GET /jobs/executions/99',
-      'GET /jobs/instances?name=numbers',
-      'GET /jobs/instances?name=missing',
-      'GET /jobs/instances/:instance',
-      'GET /jobs/instances/99',
-      'GET /jobs/executions/:job/steps',
-      'GET /jobs/executions/:job/steps/:step',
-      'GET /jobs/executions/:job/steps/:step/progress',
-      'GET /jobs/executions/:job/steps/99',
-      'PUT /jobs/executions/:job?stop=true',
-      'PUT /jobs/executions/99?restart=true',
-      'POST /tasks/executions/99',
-      'DELETE /tasks/executions/1?action=CLEANUP,REMOVE_DATA',
-      'DELETE /tasks/executions/99',
-      'GET /jobs/executions',
-    ],
-    ids,
+    }, 100_000),
   );
-}, 600_000);
+const bothEnd = (id) => bothShow(`/tasks/executions/${id}`, { endTime: expect.any(String) });
 
-it('agrees on the audit trail', () =>
-  compare([
-    'GET /audit-records?operations=TASK&actions=DEPLOY',
-    'GET /audit-records?fromDate=2030-01-02T00:00:00&toDate=2030-01-01T00:00:00',
-    'GET /audit-records/9999',
-    'GET /audit-records/audit-action-types',
-    'GET /audit-records/audit-operation-types',
-  ]));
+it('agrees on what a client asks first', () => compare(requests.connecting));
 
-it('lists no difference that does not exist', () => {
-  expect([...found].sort()).toEqual(Object.keys(EXPLAINED).sort());
+it('agrees on apps', () => compare(requests.apps(uri)));
+
+it('agrees on definitions', () => compare(requests.definitions));
+
+it('agrees on graphs and their text', () => compare(requests.tools));
+
+it('agrees on schedules, as far as the local platform has them', () => compare(requests.schedules));
+
+describe('of a job that fails and is restarted', () => {
+  let fail, hold;
+  const ids = [];
+
+  it('agrees on the execution, its log, the job and its steps', async () => {
+    [fail, hold] = [millrace.file('fail', ''), join(millrace.folder, 'hold')];
+    await compare(requests.launches(`rows(long)=7 --failwhile=${fail} --holdwhile=${hold}`));
+    const executions = await bothEnd(1);
+    for (const [side, server] of [scdf, millrace].entries()) {
+      const {
+        jobExecutionIds: [job],
+        externalExecutionId: external,
+      } = executions[side];
+      const { jobId, jobExecution } = await get(server, `/jobs/executions/${job}`);
+      ids.push({ job, external, instance: jobId, step: jobExecution.stepExecutions[0].id });
+      expect(await get(server, `/tasks/logs/${external}`)).toMatch(/wrote 4\n[^]*Told to fail/);
+    }
+    await compare(requests.history, ids);
+  }, 600_000);
+
+  it('agrees on restarting and stopping', async () => {
+    rmSync(fail);
+    millrace.file('hold', '');
+    await compare(['PUT /jobs/executions/<job>?restart=true'], ids);
+    const executions = await bothShow('/tasks/executions/2', {
+      jobExecutionIds: [expect.any(Number)],
+    });
+    for (const [side, server] of [scdf, millrace].entries()) {
+      const { externalExecutionId, jobExecutionIds } = executions[side];
+      await holding(() => get(server, `/tasks/logs/${externalExecutionId}`));
+      ids[side].running = jobExecutionIds[0];
+    }
+    await compare(requests.whileRunning, ids);
+    rmSync(hold);
+    await bothEnd(2);
+    await compare(requests.afterTwoRuns, ids);
+  }, 600_000);
+});
+
+describe('of streams', () => {
+  const bothAre = (status) => bothShow('/streams/definitions/ticks', { status });
+  const bothRun = (version) =>
+    onBoth((server) =>
+      eventually(async () => {
+        const history = await get(server, '/streams/deployments/history/ticks');
+        expect(history.map(({ info }) => info.status.statusCode)).toEqual([
+          'DEPLOYED',
+          ...Array(version - 1).fill('DELETED'),
+        ]);
+        expect(await get(server, '/streams/definitions/ticks')).toMatchObject({
+          status: 'deployed',
+        });
+      }, 100_000),
+    );
+
+  it('agrees on definitions', async () => {
+    const library = pathToFileURL(resolve('dist/stream.js')).href;
+    const app = (type, body) =>
+      pathToFileURL(
+        millrace.file(
+          `${type}-1.0.mjs`,
+          `import { ${type} } from '${library}';\n${type}(${body});`,
+        ),
+      ).href;
+    await compare(
+      streams.definitions({
+        source: app('source', 'async function* () { await new Promise(() => {}); }'),
+        processor: app('processor', '(message) => message'),
+        sink: app('sink', '() => {}'),
+      }),
+    );
+  });
+
+  it('agrees on a deployment', async () => {
+    await compare(streams.deploying);
+    await bothRun(1);
+    const ids = await onBoth(async (server) => {
+      const [app] = (await get(server, '/runtime/apps'))._embedded.appStatusResourceList;
+      const [{ instanceId }] = app.instances._embedded.appInstanceStatusResourceList;
+      return { app: app.deploymentId, instance: instanceId };
+    });
+    await compare(streams.whileDeployed, ids);
+  }, 600_000);
+
+  it('agrees on changes to it', async () => {
+    await compare(streams.updating);
+    await bothRun(2);
+    await compare(streams.rollingBack);
+    await bothRun(3);
+    await compare(streams.scalingAndUndeploying);
+    await bothAre('undeployed');
+    await compare(streams.destroying);
+  }, 600_000);
+});
+
+it('agrees on the audit trail', async () => {
+  const ids = await onBoth(async (server) => {
+    const { _embedded } = await get(server, '/audit-records?operations=TASK&actions=DEPLOY');
+    return { launch: _embedded.auditRecordResourceList[0].auditRecordId };
+  });
+  await compare(requests.audit, ids);
+});
+
+it('agrees on removing everything', () => compare(requests.removing));
+
+it('has asked every route of either server, or has a reason not to', async () => {
+  const routes = [
+    ...routesOfScdf(await get(scdf, '/management/mappings')),
+    ...routesOfMillrace(await get(millrace, '/openapi.json')),
+  ];
+  const excused = Object.values(NOT_COMPARED).flat();
+  expect([...new Set(unasked(routes, comparison.sent))].sort()).toEqual(excused.sort());
+});
+
+it('explains no difference that does not exist', () => {
+  expect([...comparison.reasons].sort()).toEqual(Object.keys(EXPLAINED).sort());
+});
+
+it('has each deliberate difference in the migration guide', () => {
+  const guide = readFileSync('docs/migrating-from-scdf.md', 'utf8');
+  expect(Object.keys(DELIBERATE).filter((words) => !guide.includes(words))).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { CommandRun, eventually, query, run, TestServer } from '@millrace/testing';
 import {
   jar,
-  JAVA_OPTIONS,
+  TEST_JAVA_OPTIONS,
   javaAndMaven,
   javaSettings,
   restart,
@@ -36,7 +36,7 @@ const schemas = async () =>
 /** SCDF itself registers, defines and launches, and a Boot 2 job fails under it. */
 beforeAll(async () => {
   writeFileSync(fail, '');
-  scdf = await startScdf(ZONE);
+  scdf = await startScdf({ timeZone: ZONE });
   for (const boot of ['boot2', 'boot3']) {
     const uri = pathToFileURL(await jar(`${boot}-job`)).href;
     await ask(scdf, `POST /apps/task/${boot}/1.0`, { uri });
@@ -105,7 +105,7 @@ describe('with Boot 3 history beside it, as SCDF 2.11 keeps it', () => {
       ),
     };
     const args = [
-      ...[...JAVA_OPTIONS, `-Duser.timezone=${ZONE}`, '-jar', await jar('boot3-job')],
+      ...[...TEST_JAVA_OPTIONS, `-Duser.timezone=${ZONE}`, '-jar', await jar('boot3-job')],
       'day=monday',
       '--spring.cloud.task.parent-execution-id=1',
       '--spring.cloud.task.parent-schema-target=boot2',

@@ -18,9 +18,12 @@ export class RootController {
     const offered = SUBJECTS.filter(
       (subject) => subject !== schedules || this.resources.settings.schedulesEnabled,
     );
-    const links = Object.fromEntries(
-      offered.flatMap((subject) => Object.entries(subject.links ?? {})),
-    );
-    return { _links: hal.links(links), 'api.revision': API_REVISION };
+    const links = offered
+      .flatMap((subject) => Object.entries(subject.links ?? {}))
+      .map(
+        ([rel, to]) =>
+          [rel, Array.isArray(to) ? to.map((path) => hal.link(path)) : hal.link(to)] as const,
+      );
+    return { _links: Object.fromEntries(links), 'api.revision': API_REVISION };
   }
 }

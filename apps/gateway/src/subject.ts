@@ -5,7 +5,7 @@ export interface Subject {
   controllers: Type[];
   providers?: Provider[];
   /** Its entries in `GET /`. SCDF's client fills templates by position, so their variables' order matters. */
-  links?: Record<string, string>;
+  links?: Record<string, string | string[]>;
 }
 
 /** Links whose path is their name. */

@@ -78,6 +78,13 @@ export class AboutController {
     return hal.withSelf(about, 'about');
   }
 
+  /** SCDF's deployments probe it without a login, and such a caller does not learn the version. */
+  @Get('management/info')
+  @Requires('none')
+  info(@Who() principal: Principal | undefined): { app: { name: string; version?: string } } {
+    return { app: { name: 'Millrace', ...(principal && { version: this.resources.version }) } };
+  }
+
   @Get('security/info')
   @Requires('none')
   security(@Who() principal: Principal | undefined, @Linker() hal: Hal): object {

@@ -11,7 +11,7 @@ const MOST_APPS = 2000;
 const Completing = z.object({
   language: z.enum(['task', 'stream']),
   start: Text.max(16_000).default(''),
-  detailLevel: Id.min(1).default(1),
+  detailLevel: Id.min(1, 'expected 1 or more').default(1),
 });
 
 @Controller('completions')

@@ -1,8 +1,9 @@
 import { plainLinks, type Subject } from '../subject.js';
+import { RunnerOptionsController } from './runner-options.controller.js';
 import { RunsController } from './runs.controller.js';
 import { ToolsController } from './tools.controller.js';
 
 export const composed: Subject = {
-  controllers: [RunsController, ToolsController],
+  controllers: [RunnerOptionsController, RunsController, ToolsController],
   links: plainLinks('tools/parseTaskTextToGraph', 'tools/convertTaskGraphToText'),
 };

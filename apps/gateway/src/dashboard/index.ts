@@ -1,9 +1,9 @@
-import type { Subject } from '../subject.js';
+import { plainLinks, type Subject } from '../subject.js';
 import { OverviewController } from './overview.controller.js';
 import { PagesController } from './pages.controller.js';
 import { UpdatesController } from './updates.controller.js';
 
 export const dashboard: Subject = {
   controllers: [OverviewController, PagesController, UpdatesController],
-  providers: [],
+  links: plainLinks('dashboard'),
 };

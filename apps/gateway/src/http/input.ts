@@ -9,7 +9,7 @@ const LARGEST_PAGE = 2000;
 /** As in SCDF, a parameter may come in the path, the query or the body, and an empty one is absent. */
 export function parametersOf({ params, query, body }: FastifyRequest): Record<string, unknown> {
   const fields = body && typeof body === 'object' && !Array.isArray(body) ? body : {};
-  const sent = Object.entries({ ...fields, ...(query as object), ...(params as object) });
+  const sent = [fields, query, params].flatMap((source) => Object.entries(source ?? {}));
   return Object.fromEntries(sent.filter(([, value]) => value !== null && value !== ''));
 }
 
@@ -60,7 +60,9 @@ const numberOf = (what: string): z.ZodCoercedNumber =>
     error: ({ code }) => (code === 'invalid_type' ? `expected ${what}` : undefined),
   });
 
-export const Id = numberOf('a whole number').int().min(0);
+export const Id = numberOf('a whole number')
+  .int('expected a whole number')
+  .min(0, 'expected 0 or more');
 
 export const Seconds = numberOf('seconds');
 

@@ -17,12 +17,12 @@ export class Hal {
     return this.origin + path;
   }
 
+  link(path: string): Links[string] {
+    return { href: this.url(path), ...(path.includes('{') && { templated: true }) };
+  }
+
   links(paths: Record<string, string>): Links {
-    const links = Object.entries(paths).map(([rel, path]) => [
-      rel,
-      { href: this.url(path), ...(path.includes('{') && { templated: true }) },
-    ]);
-    return Object.fromEntries(links) as Links;
+    return Object.fromEntries(Object.entries(paths).map(([rel, path]) => [rel, this.link(path)]));
   }
 
   withSelf<Item extends object>(

@@ -116,18 +116,22 @@ export class StreamDefinitionsController {
         (tap, index) => sources[index]?.startsWith(`${tapped}.`) && related.add(tap.name),
       );
     }
-    const streams = all.filter((stream) => related.has(stream.name));
+    const streams = [...related].flatMap((each) => all.filter((stream) => stream.name === each));
     return hal.whole(LIST, streams, (stream) => present(stream, hal));
   }
 
   @Get('definitions/:name/applications')
   @Requires('VIEW')
-  async applications(@Input(Named) { name }: z.output<typeof Named>): Promise<StreamAppResource[]> {
+  async applications(
+    @Input(Named) { name }: z.output<typeof Named>,
+    @Linker() hal: Hal,
+  ): Promise<StreamAppResource[]> {
     const definition = parseStream(name, (await this.find(name)).dsl);
     const versions = await this.planner.versionsOf(definition);
     return definition.apps.map((app) => {
       const { metadataUri, uri, ...version } = chooseVersion(app, versions);
-      return { ...version, uri: redactUri(uri), label: appLabel(app) };
+      const shown = { ...version, uri: redactUri(uri), versions: null, label: appLabel(app) };
+      return hal.withSelf(shown, 'apps', shown.type, shown.name, shown.version);
     });
   }
 

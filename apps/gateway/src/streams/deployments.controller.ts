@@ -19,6 +19,7 @@ import { z } from 'zod';
 import { type Principal, Requires, Who } from '../access/rules.js';
 import { Closing } from '../http/closing.js';
 import { Flag, Id, Input, listOf, Wait } from '../http/input.js';
+import { Hal, Linker } from '../http/links.js';
 import { findStream, invalidDeployment, noSuchStreamApp } from './errors.js';
 import { Named, propertiesIn, Selected } from './parameters.js';
 import { streamPlatforms } from './placement.js';
@@ -51,11 +52,13 @@ export class StreamDeploymentsController {
   async get(
     @Input(Reading) { name, wait, ...flags }: z.output<typeof Reading>,
     @Res({ passthrough: true }) reply: FastifyReply,
+    @Linker() hal: Hal,
   ): Promise<StreamDeploymentResource> {
     await this.watch.untilSettled(name, wait * 1000, this.closing.of(reply));
     const [stream, [latest]] = await this.read(name);
     const isShown = stream.version !== null || flags['reuse-deployment-properties'];
-    return deploymentResource(stream, isShown ? latest : undefined);
+    const deployment = deploymentResource(stream, isShown ? latest : undefined);
+    return hal.withSelf(deployment, 'streams', 'deployments', name);
   }
 
   @Post('deployments/:name')

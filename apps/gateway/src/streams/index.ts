@@ -33,8 +33,12 @@ export const streams: Subject = {
       'runtime/apps/{appId}/instances',
       INSTANCE,
       `${INSTANCE}/post`,
-      `${INSTANCE}/actuator`,
     ),
+    // SCDF's client fills in the first, for a post too.
+    [`${INSTANCE}/actuator`]: [
+      `/${INSTANCE}/actuator?endpoint={endpoint}`,
+      `/${INSTANCE}/actuator`,
+    ],
     'streams/definitions/definition': '/streams/definitions/{name}',
     'streams/validation': '/streams/validation/{name}',
     'streams/deployments/deployment': '/streams/deployments/{name}',

@@ -144,6 +144,8 @@ function instanceResource(
       ...attributes,
       guid: String(id),
       kind: plan.kind,
+      'skipper.application.name': label,
+      'skipper.release.name': stream,
       restarts: String(restarts),
       ...(reason && { reason }),
     },

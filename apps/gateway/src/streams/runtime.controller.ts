@@ -9,12 +9,13 @@ import {
 } from '@millrace/contracts';
 import { Text } from '@millrace/contracts/schemas';
 import { Database, findInstances, findStreams, isRunnerAtWork } from '@millrace/store';
-import { Body, Controller, Get, Post, Res } from '@nestjs/common';
+import { Body, Controller, Get, Headers, Post, Res } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Requires } from '../access/rules.js';
 import { Input, listOf, paging } from '../http/input.js';
 import { Hal, Linker } from '../http/links.js';
+import { RELAYED } from '../http/server.js';
 import { appStatuses } from './resources.js';
 
 const RELAY_TIMEOUT_MS = 30_000;
@@ -44,12 +45,15 @@ export class RuntimeController {
     ]);
     const streams = found.filter(({ version }) => input.names || version !== null);
     return hal.page('streamStatusResourceList', pageOf(streams, input), input, (stream) => {
-      const own = apps.filter(({ streamName }) => streamName === stream.name);
-      return {
+      const own = apps
+        .filter(({ streamName }) => streamName === stream.name)
+        .map((app) => linkedApp(app, hal));
+      const status = {
         name: stream.name,
         version: stream.version?.toString() ?? null,
         applications: own.length > 0 ? { _embedded: { appStatusResourceList: own } } : {},
       };
+      return hal.withSelf(status, 'runtime', 'streams', stream.name);
     });
   }
 
@@ -60,15 +64,17 @@ export class RuntimeController {
     @Linker() hal: Hal,
   ): Promise<HalPage<AppStatusResource>> {
     return hal.page('appStatusResourceList', pageOf(await this.statuses(), input), input, (app) =>
-      hal.withSelf(app, 'runtime', 'apps', app.deploymentId),
+      linkedApp(app, hal),
     );
   }
 
   @Get('apps/:appId')
   @Requires('VIEW')
-  async app(@Input(OfApp) { appId }: z.output<typeof OfApp>): Promise<AppStatusResource> {
-    const apps = await this.statuses(appId.split('.', 1));
-    return apps.find(({ deploymentId }) => deploymentId === appId) ?? notRunning('APP', appId);
+  async app(
+    @Input(OfApp) { appId }: z.output<typeof OfApp>,
+    @Linker() hal: Hal,
+  ): Promise<AppStatusResource> {
+    return linkedApp(await this.findApp(appId), hal);
   }
 
   @Get('apps/:appId/instances')
@@ -77,18 +83,17 @@ export class RuntimeController {
     @Input(OfApp) input: z.output<typeof OfApp>,
     @Linker() hal: Hal,
   ): Promise<HalPage<InstanceStatusResource>> {
-    const all = (await this.app(input)).instances._embedded.appInstanceStatusResourceList;
+    const all = (await this.app(input, hal)).instances._embedded.appInstanceStatusResourceList;
     return hal.whole('appInstanceStatusResourceList', all, (instance) => instance);
   }
 
   @Get('apps/:appId/instances/:instanceId')
   @Requires('VIEW')
   async instance(
-    @Input(OfInstance) { appId, instanceId: id }: z.output<typeof OfInstance>,
+    @Input(OfInstance) input: z.output<typeof OfInstance>,
+    @Linker() hal: Hal,
   ): Promise<InstanceStatusResource> {
-    const all = (await this.app({ appId })).instances._embedded.appInstanceStatusResourceList;
-    const found = all.find(({ instanceId, guid }) => id === instanceId || id === guid);
-    return found ?? notRunning('APP_INSTANCE', id);
+    return linkedInstance(input.appId, await this.findInstance(input), hal);
   }
 
   @Get('apps/:appId/instances/:instanceId/actuator')
@@ -109,18 +114,24 @@ export class RuntimeController {
     @Res() reply: FastifyReply,
   ): Promise<void> {
     const answer = await this.relay(input, actuatorPath(input.endpoint), posting(input.body));
-    await reply.status(answer.ok ? 201 : answer.status).send(await answer.text());
+    // Actuators answer in JSON, and SCDF's client fails on a body that is labelled otherwise.
+    await reply
+      .status(answer.ok ? 201 : answer.status)
+      .type('application/json')
+      .send(await answer.text());
   }
 
-  /** None of the caller's headers is passed on, since they hold its token. */
-  @Post('apps/:appId/instances/:instanceId/post')
+  /** Of the caller's headers only the content type is passed on, since others hold its token. */
+  @Post(RELAYED)
   @Requires('CREATE')
   async post(
     @Input(OfInstance) input: z.output<typeof OfInstance>,
-    @Body() body: unknown,
+    @Body('bytes') body: Buffer<ArrayBuffer> | undefined,
+    @Headers('content-type') contentType: string | undefined,
     @Res() reply: FastifyReply,
   ): Promise<void> {
-    const answer = await this.relay(input, '/', posting(body));
+    const headers = { 'Content-Type': contentType ?? 'application/octet-stream' };
+    const answer = await this.relay(input, '/', { method: 'POST', headers, body });
     await reply.status(answer.status).send(await answer.text());
   }
 
@@ -129,7 +140,7 @@ export class RuntimeController {
     path: string,
     request: RequestInit,
   ): Promise<Response> {
-    const { attributes, state } = await this.instance(to);
+    const { attributes, state } = await this.findInstance(to);
     const isBuiltInActuator = attributes.kind === 'built-in' && path !== '/';
     const { url, host } = attributes;
     if (!url || isBuiltInActuator || host !== hostname() || state !== 'deployed') {
@@ -146,12 +157,42 @@ export class RuntimeController {
     });
   }
 
+  private async findApp(appId: string): Promise<AppStatusResource> {
+    const apps = await this.statuses(appId.split('.', 1));
+    return apps.find(({ deploymentId }) => deploymentId === appId) ?? notRunning('APP', appId);
+  }
+
+  private async findInstance({
+    appId,
+    instanceId: id,
+  }: z.output<typeof OfInstance>): Promise<InstanceStatusResource> {
+    const all = (await this.findApp(appId)).instances._embedded.appInstanceStatusResourceList;
+    const found = all.find(({ instanceId, guid }) => id === instanceId || id === guid);
+    return found ?? notRunning('APP_INSTANCE', id);
+  }
+
   private async statuses(streams?: string[]): Promise<AppStatusResource[]> {
     const { pool } = this.database;
     return appStatuses(
       ...(await Promise.all([findInstances(pool, streams), isRunnerAtWork(pool)])),
     );
   }
+}
+
+function linkedApp(app: AppStatusResource, hal: Hal): AppStatusResource {
+  const appInstanceStatusResourceList = app.instances._embedded.appInstanceStatusResourceList.map(
+    (instance) => linkedInstance(app.deploymentId, instance, hal),
+  );
+  const instances = { _embedded: { appInstanceStatusResourceList } };
+  return hal.withSelf({ ...app, instances }, 'runtime', 'apps', app.deploymentId);
+}
+
+function linkedInstance(
+  appId: string,
+  instance: InstanceStatusResource,
+  hal: Hal,
+): InstanceStatusResource {
+  return hal.withSelf(instance, 'runtime', 'apps', appId, 'instances', instance.instanceId);
 }
 
 function actuatorPath(endpoint: string): string {

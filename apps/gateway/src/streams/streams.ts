@@ -28,6 +28,7 @@ import {
   refuseDeployed,
   refuseReserved,
 } from './errors.js';
+import { platformNameIn } from './placement.js';
 import { chooseVersion, StreamPlanner } from './planner.js';
 import { maskedStream } from './resources.js';
 import { StreamWatch } from './watch.js';
@@ -287,7 +288,10 @@ function audit(
     dslText: maskedStream(stream),
     properties: properties && maskProperties(properties),
   });
-  return recordAudit(tx, [{ operation: 'STREAM', action, subject: stream.name, data, createdBy }]);
+  const platform = properties && platformNameIn(properties);
+  return recordAudit(tx, [
+    { operation: 'STREAM', action, subject: stream.name, data, createdBy, platform },
+  ]);
 }
 
 function parseDefinition(name: string, dsl: string): StreamDefinition {
