@@ -5,7 +5,8 @@ import { type Bench, elapsedMs, inParallel, sampleMs, TRUE, WIDTH } from './benc
 import { startMillrace, temporaryFolder } from './servers.js';
 
 const PODS = `/api/v1/namespaces/${TASK_NAMESPACE}/pods`;
-const SAMPLES = 20;
+const SAMPLES = 40;
+const WARM_UP = 10;
 
 /** Pods through a real control plane, under the chart's role. This process plays the node. */
 export default async function kubernetes(bench: Bench): Promise<void> {
@@ -52,9 +53,20 @@ export default async function kubernetes(bench: Bench): Promise<void> {
     bench.report({ work: pods, unit: 'tasks/s', values: [(1000 * count) / ms] });
   }
 
-  const timeLaunches = async (work: string): Promise<void> =>
-    bench.report({ work, unit: 'ms', values: await sampleMs(runPod, SAMPLES) });
-  await timeLaunches('Launch to result, in an empty namespace');
+  async function timeLaunches(where: string): Promise<void> {
+    // Meanwhile the controllers catch up with what came before.
+    await sampleMs(runPod, WARM_UP);
+    const before = await requestsOnceIdle();
+    const values = await sampleMs(runPod, SAMPLES);
+    const requests = (await requestsOnceIdle()) - before;
+    bench.report({ work: `Launch to result, ${where}`, unit: 'ms', values });
+    bench.report({
+      work: `For each task, ${where}`,
+      unit: 'requests',
+      values: [requests / SAMPLES],
+    });
+  }
+  await timeLaunches('in an empty namespace');
   await inParallel(most, WIDTH, async () => {
     // As SCDF, or a Job's time to live, leaves them.
     const { metadata } = await cluster.api.call<{ metadata: { name: string } }>('POST', PODS, {
@@ -69,5 +81,5 @@ export default async function kubernetes(bench: Bench): Promise<void> {
       status: { phase: 'Succeeded' },
     });
   });
-  await timeLaunches(`Launch to result, beside ${most.toLocaleString('en')} finished Pods`);
+  await timeLaunches(`beside ${most.toLocaleString('en')} finished Pods`);
 }

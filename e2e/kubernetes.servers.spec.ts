@@ -206,24 +206,6 @@ it("runs a batch job's partitions as Pods", async () => {
   expect(workers).toHaveLength(2);
 });
 
-it("gives a Spring image the database through its Pod's Secret, and shows its job", async () => {
-  const { java } = await javaAndMaven();
-  cluster.node.images.set('spring', [java, ...JAVA_OPTIONS, '-jar', await jar('boot3-job')]);
-  await server.client.apps.register({
-    type: 'task',
-    name: 'spring',
-    uri: 'docker:spring',
-    bootVersion: '3',
-  });
-  await server.client.tasks.create({ name: 'spring', definition: 'spring' });
-  const { state, log, jobExecutionIds } = await server.run({ name: 'spring' });
-  expect({ state, log }).toMatchObject({
-    state: 'completed',
-    log: expect.stringContaining('wrote 1'),
-  });
-  expect(jobExecutionIds).toHaveLength(1);
-}, 600_000);
-
 describe('refuses at launch', () => {
   const strict = { 'spring.cloud.dataflow.task.platformName': 'strict' };
 
@@ -277,41 +259,77 @@ describe('refuses at launch', () => {
   });
 });
 
-it('gives the task of a frozen launcher to another, and the first lets go when it wakes', async () => {
-  async function startLauncher(lease) {
-    const dataDir = join(folder, `launcher-${launchers.length}`);
-    const flags = ['--data-dir', dataDir, '--launcher-labels', 'spare', '--launcher-lease', lease];
-    const run = new CommandRun(['serve', 'launcher', ...flags], {
-      MILLRACE_CONFIG: config,
-      MILLRACE_DATABASE_URL: server.databaseUrl,
+// The jar starts while the next test waits for a lease to lapse.
+it.concurrent(
+  "gives a Spring image the database through its Pod's Secret, and shows its job",
+  async () => {
+    const { java } = await javaAndMaven();
+    cluster.node.images.set('spring', [java, ...JAVA_OPTIONS, '-jar', await jar('boot3-job')]);
+    await server.client.apps.register({
+      type: 'task',
+      name: 'spring',
+      uri: 'docker:spring',
+      bootVersion: '3',
     });
-    launchers.push({ dataDir, run });
-    await run.printed(/ready at/);
-    return run.child;
-  }
-  const first = await startLauncher('4s');
-  const { id, finish } = await waiting({ 'deployer.wait.launcher-labels': 'spare' });
-  const ownerOf = async () =>
-    query(server.databaseUrl, `SELECT launcher_id FROM millrace.execution WHERE id = ${id}`);
-  const before = await ownerOf();
-  await startLauncher('30s');
-  first.kill('SIGSTOP');
-  await eventually(async () => expect(await ownerOf()).not.toEqual(before));
-  const logRequests = async () =>
-    (await cluster.requests()).filter(
-      ({ objectRef }) =>
-        objectRef?.subresource === 'log' && objectRef.name.startsWith(`wait-${id}-`),
-    );
-  await eventually(async () => expect((await logRequests()).length).toBeGreaterThan(1));
-  first.kill('SIGCONT');
-  await eventually(async () => {
-    const sql = `SELECT FROM millrace.launcher WHERE id = '${before[0].launcher_id}' AND lease_ends_at > now() + interval '3s'`;
-    expect(await query(server.databaseUrl, sql)).toHaveLength(1);
-  });
-  finish();
-  expect(await server.client.executions.wait(id)).toMatchObject({ state: 'completed', attempt: 1 });
-  expect(await logOf(id)).toBe('started\ndone\n');
-});
+    await server.client.tasks.create({ name: 'spring', definition: 'spring' });
+    const { state, log, jobExecutionIds } = await server.run({ name: 'spring' });
+    expect({ state, log }).toMatchObject({
+      state: 'completed',
+      log: expect.stringContaining('wrote 1'),
+    });
+    expect(jobExecutionIds).toHaveLength(1);
+  },
+  600_000,
+);
+
+it.concurrent(
+  'gives the task of a frozen launcher to another, and the first lets go when it wakes',
+  async () => {
+    async function startLauncher(lease) {
+      const dataDir = join(folder, `launcher-${launchers.length}`);
+      const flags = [
+        '--data-dir',
+        dataDir,
+        '--launcher-labels',
+        'spare',
+        '--launcher-lease',
+        lease,
+      ];
+      const run = new CommandRun(['serve', 'launcher', ...flags], {
+        MILLRACE_CONFIG: config,
+        MILLRACE_DATABASE_URL: server.databaseUrl,
+      });
+      launchers.push({ dataDir, run });
+      await run.printed(/ready at/);
+      return run.child;
+    }
+    const first = await startLauncher('4s');
+    const { id, finish } = await waiting({ 'deployer.wait.launcher-labels': 'spare' });
+    const ownerOf = async () =>
+      query(server.databaseUrl, `SELECT launcher_id FROM millrace.execution WHERE id = ${id}`);
+    const before = await ownerOf();
+    await startLauncher('30s');
+    first.kill('SIGSTOP');
+    await eventually(async () => expect(await ownerOf()).not.toEqual(before));
+    const logRequests = async () =>
+      (await cluster.requests()).filter(
+        ({ objectRef }) =>
+          objectRef?.subresource === 'log' && objectRef.name.startsWith(`wait-${id}-`),
+      );
+    await eventually(async () => expect((await logRequests()).length).toBeGreaterThan(1));
+    first.kill('SIGCONT');
+    await eventually(async () => {
+      const sql = `SELECT FROM millrace.launcher WHERE id = '${before[0].launcher_id}' AND lease_ends_at > now() + interval '3s'`;
+      expect(await query(server.databaseUrl, sql)).toHaveLength(1);
+    });
+    finish();
+    expect(await server.client.executions.wait(id)).toMatchObject({
+      state: 'completed',
+      attempt: 1,
+    });
+    expect(await logOf(id)).toBe('started\ndone\n');
+  },
+);
 
 it('removes a Pod whose result nobody waits for', async () => {
   const { id } = await waiting();

@@ -20,7 +20,16 @@ export const items: ValueType<string[]> = {
 
 /** Deployer properties in any of Spring's spellings. */
 export class DeployerProperties {
-  constructor(private readonly all: Record<string, string>) {}
+  private readonly all: Record<string, string> = {};
+
+  /** A list that is given in parts, such as `services[0]`, is joined with commas. */
+  constructor(given: Record<string, string>) {
+    for (const [key, value] of Object.entries(given)) {
+      const list = /^(.+)\[\d+\]$/.exec(key)?.[1];
+      if (!list) this.all[key] = value;
+      else if (!(list in given)) this.all[list] = [this.all[list] ?? [], value].flat().join();
+    }
+  }
 
   /** The value of the first of these keys that is set. */
   read<T>(type: ValueType<T>, ...keys: string[]): T | undefined {
