@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { eventually, startRabbitMq, TestServer } from '@millrace/testing';
 import { connect } from 'amqplib';
 import {
@@ -16,6 +17,7 @@ import {
 } from './fixtures/jars.js';
 import { reaches } from './fixtures/observe.js';
 import { dataSourceArguments } from './fixtures/scdf.js';
+import { unpackJar } from './fixtures/unpacked-jar.js';
 
 const BOOTS = ['boot2', 'boot3', 'boot4'];
 const CONTEXT = {
@@ -28,8 +30,10 @@ const CONTEXT = {
 
 let server;
 beforeAll(async () => {
-  server = await TestServer.start({ privateDatabase: true, args: await javaSettings() });
-  for (const name of [...BOOTS.flatMap((boot) => [`${boot}-task`, `${boot}-job`]), 'cloud']) {
+  const names = [...BOOTS.flatMap((boot) => [`${boot}-task`, `${boot}-job`]), 'cloud'];
+  const starting = TestServer.start({ privateDatabase: true, args: await javaSettings() });
+  [server] = await Promise.all([starting, ...names.map(jar)]);
+  for (const name of names) {
     await registerJar(server, name);
     await server.client.tasks.create({ name, definition: name });
   }
@@ -213,11 +217,26 @@ it('runs a job partitioned by DeployerPartitionHandler, which publishes to Rabbi
 }, 600_000);
 
 it('starts twenty jobs at one moment with no serialization error', async () => {
+  // A first run saves the loaded classes, which halves the work of starting each of the twenty.
+  const folder = join(server.folder, 'unpacked');
+  mkdirSync(folder);
+  const uri = pathToFileURL(await unpackJar(await jar('boot2-job'), folder)).href;
+  await server.client.apps.register({ type: 'task', name: 'plain', uri, bootVersion: '2' });
+  await server.client.tasks.create({ name: 'plain', definition: 'plain' });
+  const request = (option, args) => ({
+    name: 'plain',
+    args,
+    deploymentProps: {
+      'deployer.*.local.javaOpts': `${TEST_JAVA_OPTIONS.join(' ')} -XX:${option}=${folder}/classes.jsa`,
+    },
+  });
+  await server.run(request('ArchiveClassesAtExit', ['run=first']));
+
   const gate = join(server.folder, 'gate');
   const ids = [];
   for (let run = 0; run < 20; run++) {
     const args = [`--gate=${gate}`, `run=together-${run}`];
-    ids.push((await server.client.tasks.launch({ name: 'boot2-job', args })).executionId);
+    ids.push((await server.client.tasks.launch(request('SharedArchiveFile', args))).executionId);
   }
   for (const id of ids) {
     for await (const bytes of server.client.executions.output(id, { follow: true }))
@@ -225,5 +244,7 @@ it('starts twenty jobs at one moment with no serialization error', async () => {
   }
   server.file('gate', '');
   const ended = await Promise.all(ids.map((id) => server.client.executions.wait(id)));
-  expect(ended.map(({ state }) => state)).toEqual(ids.map(() => 'completed'));
+  expect(ended).toMatchObject(
+    ids.map(() => ({ state: 'completed', jobExecutionIds: [expect.any(Number)] })),
+  );
 }, 600_000);

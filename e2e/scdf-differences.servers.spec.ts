@@ -3,7 +3,7 @@
 import { copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { eventually, freePorts, TestServer } from '@millrace/testing';
+import { CommandRun, eventually, freePorts, TestServer } from '@millrace/testing';
 import { holding, jar, javaSettings } from './fixtures/jars.js';
 import { ask, startScdf, startSkipper } from './fixtures/scdf.js';
 import { Comparison } from './scdf-comparison/comparison.js';
@@ -164,6 +164,25 @@ it('has asked every route of either server, or has a reason not to', async () =>
   ];
   const excused = Object.values(NOT_COMPARED).flat();
   expect([...new Set(unasked(routes, comparison.sent))].sort()).toEqual(excused.sort());
+});
+
+it('takes over a stream that Skipper has deployed, as it was written', async () => {
+  for (const type of ['source', 'sink']) await ask(scdf, `POST /apps/${type}/${type}`, { uri });
+  const stream = { name: 'kept', definition: 'source --rate=1 | sink', deploy: true };
+  expect(await ask(scdf, 'POST /streams/definitions', stream)).toMatchObject({ status: 201 });
+  expect((await get(scdf, '/streams/definitions/kept')).dslText).toContain('metrics.tags');
+  await Promise.all([scdf.stop(), skipper.stop()]);
+
+  const env = { MILLRACE_DATABASE_URL: scdf.databaseUrl };
+  const migration = ['migrate', 'scdf', '--time-zone', 'UTC', '--json'];
+  const { stdout } = await new CommandRun(migration, { ...env, MILLRACE_DATA_DIR: millrace.folder })
+    .finished;
+  expect(JSON.parse(stdout)).toMatchObject({ problems: [] });
+  await millrace.stop();
+  millrace = await TestServer.start({ env });
+  expect(await millrace.client.streams.list()).toMatchObject([
+    { name: 'kept', dslText: stream.definition, status: 'undeployed' },
+  ]);
 });
 
 it('explains no difference that does not exist', () => {

@@ -36,7 +36,7 @@ const schemas = async () =>
 /** SCDF itself registers, defines and launches, and a Boot 2 job fails under it. */
 beforeAll(async () => {
   writeFileSync(fail, '');
-  scdf = await startScdf({ timeZone: ZONE });
+  [scdf] = await Promise.all([startScdf({ timeZone: ZONE }), jar('boot2-job'), jar('boot3-job')]);
   for (const boot of ['boot2', 'boot3']) {
     const uri = pathToFileURL(await jar(`${boot}-job`)).href;
     await ask(scdf, `POST /apps/task/${boot}/1.0`, { uri });
