@@ -1,4 +1,4 @@
-import { Database, foldTallies } from '@millrace/store';
+import { Database, FIRINGS_KEPT, foldTallies } from '@millrace/store';
 import { query, type TestServer } from '@millrace/testing';
 import { fillHistory, NAMES, privateDatabaseOf } from '../../e2e/dashboard-fixtures/history.js';
 
@@ -28,8 +28,8 @@ const JOBS = `
   INSERT INTO public.task_task_batch SELECT id, job FROM run;
   INSERT INTO millrace.firing (schedule_id, number, logical_time, created_at, cause, state, open, execution_id)
     SELECT s.id, row_number() OVER (ORDER BY run.id), began, began, 'schedule', 'launched', false, run.id
-    FROM run JOIN millrace.schedule s ON s.task_name = run.name;
-  UPDATE millrace.schedule s SET firing_count = (SELECT count(*) FROM millrace.firing WHERE schedule_id = s.id)`;
+    FROM run JOIN millrace.schedule s ON s.task_name = run.name ORDER BY run.id DESC LIMIT ${FIRINGS_KEPT};
+  UPDATE millrace.schedule s SET firing_count = (SELECT coalesce(max(number), 0) FROM millrace.firing WHERE schedule_id = s.id)`;
 
 /** Gives a new server a history of executions, with their jobs, steps, firings and audit records. */
 export async function fillStore(server: TestServer, executions: number): Promise<void> {

@@ -127,6 +127,9 @@ describe('graphToText', () => {
     [{ ...simple, links: [{ from: 'p', to: 'gone' }] }, /"gone", which no node has/],
     [{ nodes: Array(30_001).fill(0), links: [] }, /30000/],
     [{ ...simple, links: Array(100_001).fill(0) }, /100000/],
+    // At the limits, it is read far enough to find its real fault.
+    [{ nodes: Array(30_000).fill(simple.nodes[0]), links: [] }, /Two nodes have the id/],
+    [{ ...simple, links: Array(100_000).fill({ from: 'p', to: 'gone' }) }, /which no node has/],
     [sketch('p>END'), /named START/],
     [sketch('START>END'), /without passing an app/],
     [sketch('START>p p>q q>p q>END'), /cycle through "p".*"q"/],
