@@ -66,6 +66,8 @@ CREATE TABLE millrace.execution (
   event_destination text,
   event_arguments json,
   plan json,
+  -- The plan has it too, but each event would then have to parse the plan.
+  type text,
   generation text NOT NULL DEFAULT 'boot2',
   legacy_id bigint,
 

@@ -13,7 +13,6 @@ import { Lists } from './lists.js';
 import { Locks } from './locks.js';
 import { Streams } from './streams.js';
 import { Takeover } from './takeover.js';
-import { TaskType } from './task-type.js';
 
 export const migrations = [
   Catalog,
@@ -29,7 +28,6 @@ export const migrations = [
   Operations,
   Takeover,
   Lists,
-  TaskType,
 ];
 
 const OLDEST_POSTGRES = 14;
