@@ -12,7 +12,12 @@ const longestSocketPath = 103;
 const startTimeoutMs = 60_000;
 
 // Every page and thread of the supervisor makes each fork dearer.
-const nodeFlags = ['--max-semi-space-size=1', '--v8-pool-size=1', '--single-threaded'];
+const nodeFlags = [
+  '--optimize-for-size',
+  '--max-semi-space-size=1',
+  '--v8-pool-size=1',
+  '--single-threaded',
+];
 
 // Node reports a child that a real-time signal killed as having exited with 0. Tasks therefore
 // inherit those signals as ignored, and see them only if they install a handler.

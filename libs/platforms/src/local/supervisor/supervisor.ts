@@ -11,7 +11,7 @@ import {
 import { TaskTable } from './task-table.js';
 
 const checkMs = 1000;
-const sliceMs = 15;
+const sliceMs = 25;
 const idleChecks = 3;
 
 type Client = Channel<ToSupervisor, FromSupervisor>;
