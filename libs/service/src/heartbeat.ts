@@ -9,7 +9,7 @@ export class Heartbeat {
   private readonly id = randomUUID();
   private readonly loop: Loop;
   /** Settles once the first heartbeat has been tried. */
-  readonly begun: Promise<void>;
+  readonly begun: Promise<unknown>;
 
   constructor(
     private readonly resources: Resources,
@@ -17,10 +17,10 @@ export class Heartbeat {
   ) {
     const { database, log, version } = resources;
     const facts = { id: this.id, host: hostname(), pid: process.pid, version };
-    const first = Promise.withResolvers<void>();
+    const first = Promise.withResolvers<null>();
     this.begun = first.promise;
     this.loop = new Loop({ purpose: 'record a heartbeat', log, sweepMs: HEARTBEAT_MS }, () =>
-      recordHeartbeat(database.pool, facts, services).finally(first.resolve),
+      recordHeartbeat(database.pool, facts, services).finally(() => first.resolve(null)),
     );
     this.loop.wake();
   }
